@@ -1,0 +1,1 @@
+"""Attention-based speech recognisers in Keras, with export to one TFLite file."""

@@ -1,0 +1,42 @@
+"""What a recogniser returns. Times are seconds from the start; confidences lie in [0, 1]."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Word:
+    """A word, or one character in scripts written without spaces."""
+
+    text: str
+    start: float
+    end: float
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A stretch of speech between pauses or sentence ends, short enough for a subtitle."""
+
+    text: str
+    start: float
+    end: float
+    confidence: float
+    words: tuple[Word, ...] = ()
+
+
+@dataclass(frozen=True)
+class Transcript:
+    """Everything recognised in one recording. Without speech, `text` is empty."""
+
+    text: str
+    segments: Sequence[Segment]
+    confidence: float
+    language: str | None
+
+    @property
+    def words(self) -> list[Word]:
+        return [word for segment in self.segments for word in segment.words]
+
+    def __str__(self) -> str:
+        return self.text
