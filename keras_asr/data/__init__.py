@@ -1,0 +1,7 @@
+"""Transcribed speech: reading it, checking it and splitting it. TensorFlow loads only if needed."""
+
+from keras_asr.data.checks import CheckReport, check
+from keras_asr.data.corpus import Corpus, Utterance
+from keras_asr.data.sources import load
+
+__all__ = ["CheckReport", "Corpus", "Utterance", "check", "load"]
