@@ -115,7 +115,9 @@ class Corpus(Sequence[Utterance]):
             brings_closer = len(held_out) + len(group) / 2 <= wanted
             if brings_closer and len(held_out) + len(group) < len(self):
                 held_out.update(group)
-        held_out = held_out or set(min(shuffled, key=len))
+        if not held_out:
+            smallest = min(shuffled, key=len)
+            held_out.update(smallest)
         return (
             Corpus(item for index, item in enumerate(self) if index not in held_out),
             Corpus(item for index, item in enumerate(self) if index in held_out),

@@ -1,0 +1,74 @@
+"""`keras-asr export`."""
+
+import io
+import tempfile
+from contextlib import redirect_stdout
+from enum import Enum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from keras_asr.cli import console, options
+
+
+class Quantize(str, Enum):
+    int8 = "int8"
+    float16 = "float16"
+    none = "none"
+
+
+def export(
+    model: options.Model,
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", "-o", help="A .tflite file, or a folder for a SavedModel."),
+    ] = None,
+    quantize: Annotated[
+        Quantize | None, typer.Option(help="How a .tflite file stores weights.  [default: int8]")
+    ] = None,
+    android: Annotated[
+        Path | None, typer.Option(help="Write an Android project with the model to this folder.")
+    ] = None,
+    beam: options.Beam = None,
+    phrases: options.Phrases = None,
+    hotwords: options.Hotwords = None,
+) -> None:
+    """Write a model as TFLite, a SavedModel or an Android project."""
+    search = options.given(beam=beam, phrases=phrases, hotwords=hotwords)
+    settings = options.given(quantize=quantize and quantize.value, **search)
+    _check(model, out, android, settings)
+    from keras_asr import export
+
+    # The converter prints its own account of each signature.
+    with tempfile.TemporaryDirectory() as scratch, redirect_stdout(io.StringIO()):
+        tflite = Path(model)
+        if not options.is_tflite(model):
+            recognizer = options.load_keras(model)
+            console.say(f"Exporting {model} and comparing the result with it")
+            if out and not options.is_tflite(out):
+                export.to_saved_model(recognizer, out, **search)
+            if android or options.is_tflite(out or ""):
+                tflite = out if out and options.is_tflite(out) else Path(scratch, "model.tflite")
+                export.to_tflite(recognizer, tflite, **settings)
+        if android:
+            export.to_android(tflite, android)
+    for output in filter(None, (out, android)):
+        console.say(f"Wrote {output}")
+
+
+def _check(model: str, out: Path | None, android: Path | None, settings: dict) -> None:
+    if not (out or android):
+        raise ValueError("give --out, --android or both")
+    options.check_outputs(filter(None, (out, android)), [model])
+    if options.is_tflite(model) and (out or settings):
+        raise ValueError(f"{model} is exported already, and takes only --android")
+    if out and android and out.resolve().is_relative_to(android.resolve()):
+        raise ValueError(f"{out}: put --out outside the --android folder")
+    if out and not options.is_tflite(out):
+        if out.suffix[1:].isalpha() and not out.is_dir():
+            raise ValueError(f"{out}: --out must end in .tflite, or be a folder for a SavedModel")
+        if out.is_dir() and any(out.iterdir()) and not (out / "saved_model.pb").exists():
+            raise FileExistsError(f"{out}: holds other files; give the SavedModel its own folder")
+        if "quantize" in settings and not android:
+            raise ValueError(f"{out}: --quantize is for .tflite files, not for a SavedModel")

@@ -1,0 +1,67 @@
+"""`keras-asr finetune` and `keras-asr train`."""
+
+import shutil
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from keras_asr.cli import console, options
+
+Train = Annotated[
+    list[str], typer.Option("--train", metavar="DATA", help="Data to learn from. Repeatable.")
+]
+_VALID = typer.Option("--valid", metavar="DATA", help="Data to pick the best epoch by. Repeatable.")
+
+
+def finetune(
+    model: options.KerasModel,
+    train: Train,
+    out: Annotated[Path, typer.Option("--out", "-o", help="The .keras file to write.")],
+    valid: Annotated[list[str] | None, _VALID] = None,
+    epochs: Annotated[int | None, typer.Option(min=1, help="The most epochs to run.")] = None,
+    learning_rate: Annotated[float | None, typer.Option(help="The peak learning rate.")] = None,
+) -> None:
+    """Adapt a trained model to your own recordings.
+
+    Without --valid, part of the training data is held out. If a run is stopped, the same
+    command resumes it.
+    """
+    from keras_asr import data
+
+    if learning_rate is not None and not 0 < learning_rate <= 1:
+        raise ValueError(f"--learning-rate must be above 0 and at most 1, not {learning_rate}")
+    options.require_suffix(out, ".keras")
+    checkpoints = out.with_name(f"{out.name}.checkpoints")
+    options.check_outputs([out, checkpoints], [model, *train, *(valid or [])])
+    corpus, validation = data.load(train), data.load(valid) if valid else None
+    recognizer = options.load_keras(model)
+    with redirect_stdout(sys.stderr):
+        recognizer.finetune(
+            corpus,
+            validation=validation,
+            epochs=epochs,
+            learning_rate=learning_rate,
+            checkpoints=checkpoints,
+        )
+    recognizer.save(out)
+    shutil.rmtree(checkpoints, ignore_errors=True)
+    console.say(f"Wrote {out}")
+
+
+def train(
+    recipe: Annotated[str, typer.Argument(metavar="RECIPE", help="A recipe file or a zoo name.")],
+    train: Train,
+    valid: Annotated[list[str], _VALID],
+    out: Annotated[Path, typer.Option("--out", "-o", help="A folder for the model and its logs.")],
+) -> None:
+    """Train a model from scratch.
+
+    If a run is stopped, the same command resumes it.
+    """
+    from keras_asr import training
+
+    with redirect_stdout(sys.stderr):
+        training.train(recipe, train, valid, out)
