@@ -1,0 +1,133 @@
+"""What all layers share: a base class, the registries, masks and the encoder's result."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import keras
+from keras import ops
+
+from keras_asr.registry import Registry
+
+Tensor = Any
+T = TypeVar("T", bound=type)
+
+HIDDEN = -3e4
+"""Added to a score to remove it from a softmax. Finite in float16."""
+
+serializable = keras.saving.register_keras_serializable(package="keras_asr")
+
+
+class LayerRegistry(Registry):
+    def register(self, kind: str) -> Callable[[T], T]:
+        add = super().register(kind)
+        return lambda cls: add(serializable(cls))
+
+
+frontends = LayerRegistry("frontend")
+encoders = LayerRegistry("encoder")
+attentions = LayerRegistry("attention")
+decoders = LayerRegistry("decoder")
+
+
+class Block(keras.layers.Layer):
+    """A layer whose sublayers build themselves on their first call.
+
+    Keras would otherwise trace `call` once more at every level of nesting, which slows loading.
+    """
+
+    def build(self, input_shape: Any = None) -> None:
+        self.built = True
+
+
+class Memory(NamedTuple):
+    """An encoded batch, as attention reads it.
+
+    Attributes:
+        states: `[batch, frames, width]`.
+        lengths: `[batch]`, the frames that hold audio.
+        bias: `[batch, frames]`, added to attention scores: `HIDDEN` on padding.
+        values: what attention averages; the states, except in ConvS2S.
+    """
+
+    states: Tensor
+    lengths: Tensor
+    bias: Tensor
+    values: Tensor
+
+    @classmethod
+    def of(cls, states: Tensor, lengths: Tensor) -> "Memory":
+        return cls(states, lengths, padding_bias(states, lengths), states)
+
+
+def positions(sequences: Tensor, dtype: str = "int32") -> Tensor:
+    """`[1, time]`: 0, 1, 2 ... along the second axis of `sequences`."""
+    return ops.expand_dims(ops.cast(ops.arange(ops.shape(sequences)[1], dtype="int32"), dtype), 0)
+
+
+def valid_mask(sequences: Tensor, lengths: Tensor, dtype: str | None = None) -> Tensor:
+    """`[batch, time]`: one within each length and zero on padding."""
+    return ops.cast(positions(sequences) < ops.expand_dims(lengths, 1), dtype or sequences.dtype)
+
+
+def padding_bias(sequences: Tensor, lengths: Tensor) -> Tensor:
+    return (1 - valid_mask(sequences, lengths)) * HIDDEN
+
+
+def zero_padding(sequences: Tensor, lengths: Tensor) -> Tensor:
+    mask = valid_mask(sequences, lengths)
+    for _ in sequences.shape[2:]:
+        mask = ops.expand_dims(mask, -1)
+    return sequences * mask
+
+
+def shortened(lengths: Any, factor: int) -> Any:
+    """Lengths after subsampling; a last, partial group counts."""
+    return (lengths + (factor - 1)) // factor
+
+
+def reshape(values: Tensor, shape: tuple[Any, ...]) -> Tensor:
+    """Reshape, writing a lone run-time size as -1: TFLite can then plan the operator ahead."""
+    if sum(not isinstance(size, int) or size < 0 for size in shape) == 1:
+        shape = tuple(size if isinstance(size, int) else -1 for size in shape)
+    return ops.reshape(values, shape)
+
+
+def pad_time(sequences: Tensor, before: int, after: int) -> Tensor:
+    return ops.pad(sequences, [[0, 0], [before, after]] + [[0, 0]] * (len(sequences.shape) - 2))
+
+
+def join_frames(frames: Tensor, factor: int) -> Tensor:
+    """Concatenate each run of `factor` frames: `[b, t, d]` to `[b, ceil(t / factor), factor * d]`."""
+    batch, time, width = ops.shape(frames)
+    padded = pad_time(frames, 0, factor - 1)[:, : shortened(time, factor) * factor]
+    return ops.reshape(padded, (batch, -1, factor * width))
+
+
+def pick_frames(sequences: Tensor, indices: Tensor) -> Tensor:
+    """`sequences[b, indices[b, i]]`, as one flat gather, which every runtime does quickly."""
+    batch, time, width = ops.shape(sequences)
+    starts = ops.expand_dims(ops.arange(batch, dtype="int32") * time, 1)
+    return rows(ops.reshape(sequences, (-1, width)), indices + starts)
+
+
+def rows(table: Tensor, indices: Tensor) -> Tensor:
+    """`table[indices]` for indices known to be in range."""
+    if keras.backend.backend() == "tensorflow":
+        import tensorflow as tf
+
+        return tf.gather(table, indices)  # `ops.take` adds operators to wrap negative indices.
+    return ops.take(table, indices, axis=0)
+
+
+def sample_index(probabilities: Tensor, draw: Tensor) -> Tensor:
+    """Sample along the last axis, given one uniform `draw` in [0, 1) for each distribution."""
+    cumulative = ops.cumsum(ops.cast(probabilities, "float32"), axis=-1)
+    target = ops.expand_dims(ops.cast(draw, "float32"), -1) * cumulative[..., -1:]
+    return ops.sum(ops.cast(cumulative < target, "int32"), axis=-1)
+
+
+def for_each_hypothesis(values: Tensor, beam: int) -> Tensor:
+    """Repeat each row `beam` times."""
+    if beam == 1:
+        return values
+    return rows(values, ops.arange(ops.shape(values)[0] * beam, dtype="int32") // beam)

@@ -1,0 +1,48 @@
+"""A CTC head on the encoder, and its loss."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+from keras import ops
+
+from keras_asr.layers.base import Block, Memory, Tensor, reshape, serializable, valid_mask
+from keras_asr.layers.linear import Linear
+
+
+def frames_needed(ids: Sequence[int]) -> int:
+    """CTC emits one token a frame, and needs a blank between equal neighbours."""
+    return len(ids) + sum(a == b for a, b in pairwise(ids))
+
+
+@serializable
+class CtcHead(Block):
+    """Token log-probabilities for each frame; token 0 is the blank.
+
+    Args:
+        upsample: predictions for each encoder frame. A pyramid leaves 12.5 frames a second, which
+            is fewer than English has characters.
+    """
+
+    def __init__(self, vocabulary_size: int, upsample: int = 1, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.upsample = upsample
+        self.classifiers = [Linear(vocabulary_size) for _ in range(upsample)]
+
+    def call(self, memory: Memory) -> tuple[Tensor, Tensor]:
+        parts = [classifier(memory.states) for classifier in self.classifiers]
+        batch, _, size = ops.shape(parts[0])
+        logits = reshape(ops.concatenate(parts, axis=-1), (batch, -1, size))
+        return ops.log_softmax(ops.cast(logits, "float32")), memory.lengths * self.upsample
+
+
+def ctc_loss(
+    log_probs: Tensor, frames: Tensor, tokens: Tensor, lengths: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Each utterance's loss, and whether its transcript fits its frames. If not, the loss is 0."""
+    tokens = ops.pad(tokens, [[0, 0], [0, 1]])
+    repeats = ops.cast(ops.equal(tokens[:, 1:], tokens[:, :-1]), "int32")
+    fits = lengths + ops.sum(repeats * valid_mask(repeats, lengths - 1), axis=1) <= frames
+    lengths = lengths * ops.cast(fits, "int32")
+    loss = ops.ctc_loss(tokens * valid_mask(tokens, lengths), log_probs, lengths, frames, 0)
+    return loss * ops.cast(fits, loss.dtype), fits

@@ -1,0 +1,122 @@
+"""The layers that hold most weights: dense maps, convolutions over time and embeddings."""
+
+from collections.abc import Callable
+from typing import Any
+
+import keras
+from keras import ops
+
+from keras_asr.layers.base import (
+    Block,
+    Tensor,
+    join_frames,
+    pad_time,
+    reshape,
+    rows,
+    serializable,
+    shortened,
+)
+
+
+def on_rows(function: Callable[[Tensor], Tensor], inputs: Tensor) -> Tensor:
+    """Apply `function` to `inputs` as one flat matrix. A batched product's gradient costs far more."""
+    if len(inputs.shape) == 2:
+        return function(inputs)
+    flat = function(ops.reshape(inputs, (-1, inputs.shape[-1])))
+    return reshape(flat, (*ops.shape(inputs)[:-1], flat.shape[-1]))
+
+
+def project(inputs: Tensor, kernel: Tensor) -> Tensor:
+    return on_rows(lambda flat: ops.matmul(flat, kernel), inputs)
+
+
+def dot_scores(queries: Tensor, keys: Tensor) -> Tensor:
+    """`[..., q, d]` and `[..., t, d]` to `[..., q, t]`, without copying the keys."""
+    if keras.backend.backend() == "tensorflow":
+        import tensorflow as tf
+
+        return tf.matmul(queries, keys, transpose_b=True)
+    return ops.matmul(queries, ops.swapaxes(keys, -1, -2))
+
+
+@serializable
+class Linear(Block):
+    """A dense layer that can carry a low-rank adapter (LoRA) while it is fine-tuned."""
+
+    def __init__(
+        self, units: int, activation: str | None = None, use_bias: bool = True, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.units = units
+        self.activation = keras.activations.get(activation)
+        self.use_bias = use_bias
+        # A function of the inputs, added to the product. It belongs to the trainer: never saved.
+        self.adapter: Any = None
+
+    def build(self, input_shape: Any = None) -> None:
+        self.kernel = self.add_weight((input_shape[-1], self.units), name="kernel")
+        if self.use_bias:
+            self.bias = self.add_weight((self.units,), "zeros", name="bias")
+
+    def call(self, inputs: Tensor) -> Tensor:
+        return on_rows(self._map, inputs)
+
+    def _map(self, inputs: Tensor) -> Tensor:
+        outputs = ops.matmul(inputs, self.kernel)
+        if self.use_bias:
+            outputs = outputs + self.bias
+        if self.adapter is not None:
+            outputs = outputs + self.adapter(inputs)
+        return self.activation(outputs)
+
+
+def windows(frames: Tensor, size: int, stride: int = 1, before: int | None = None) -> Tensor:
+    """Each frame beside its neighbours: `[b, t, d]` to `[b, ceil(t / stride), size * d]`.
+
+    Output `i` starts `before` frames ahead of frame `i * stride` (by default it is centred on it),
+    however long the batch is. Keras's "same" padding shifts with the parity of the length.
+    """
+    before = size // 2 if before is None else before
+    extra = shortened(max(size - stride, before), stride)
+    groups = pad_time(frames, before, extra * stride - before)
+    if stride > 1:
+        groups = join_frames(groups, stride)
+    parts = [
+        groups[:, i : i - extra or None, : min(stride, size - i * stride) * frames.shape[-1]]
+        for i in range(shortened(size, stride))
+    ]
+    return ops.concatenate(parts, axis=-1)
+
+
+@serializable
+class TimeConvolution(Linear):
+    """A centred convolution over time. The caller zeroes the padding frames."""
+
+    def __init__(self, units: int, size: int = 3, stride: int = 1, **kwargs: Any) -> None:
+        super().__init__(units, **kwargs)
+        self.size = size
+        self.stride = stride
+
+    def build(self, input_shape: Any = None) -> None:
+        super().build((input_shape[-1] * self.size,))
+
+    def call(self, inputs: Tensor) -> Tensor:
+        return super().call(windows(inputs, self.size, self.stride))
+
+
+@serializable
+class Embedding(Block):
+    """A table of vectors, one for each token or position."""
+
+    def __init__(self, count: int, units: int, deviation: float = 0.1, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        initializer = keras.initializers.RandomNormal(stddev=deviation)
+        self.table = self.add_weight((count, units), initializer, name="table")
+
+    def call(self, ids: Tensor) -> Tensor:
+        return rows(ops.convert_to_tensor(self.table), ids)
+
+    def scores(self, vectors: Tensor) -> Tensor:
+        """The product of each vector with every row: an output layer tied to this table."""
+        table = ops.cast(self.table, vectors.dtype)
+        return on_rows(lambda flat: dot_scores(flat, table), vectors)

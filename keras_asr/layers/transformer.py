@@ -1,0 +1,100 @@
+"""The parts of a Transformer, shared by its encoder and decoder. Norms come first or last."""
+
+from collections.abc import Callable
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from keras_asr.layers.base import Block, Tensor, reshape, serializable
+from keras_asr.layers.linear import Linear, dot_scores
+from keras_asr.layers.normalization import LayerNorm
+
+KeysValues = tuple[Tensor, Tensor]
+
+
+def sinusoids(places: Tensor, width: int) -> Tensor:
+    """`[..., width]`: the sine (even columns) and cosine (odd) of each place over 10000^(2k/width)."""
+    column = np.arange(width)
+    rates = (10000.0 ** (-2 * (column // 2) / width)).astype("float32")
+    phases = (column % 2 * np.pi / 2).astype("float32")
+    return ops.sin(ops.expand_dims(ops.cast(places, "float32"), -1) * rates + phases)
+
+
+@serializable
+class ScaledDotProductAttention(Block):
+    """Multi-head attention whose keys and values are projected apart, so they can be cached.
+
+    `layer(inputs, layer.keys_values(source), bias)` gives outputs `[b, q, width]` and weights
+    `[b, heads, q, t]`. The bias broadcasts to the weights.
+    """
+
+    def __init__(self, width: int, heads: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        if heads < 1 or width % heads:
+            raise ValueError(f"width ({width}) must be a multiple of heads ({heads})")
+        self.width, self.heads = width, heads
+        self.query_map = Linear(width)
+        self.key_map = Linear(width, use_bias=False)  # A bias would cancel in the softmax.
+        self.value_map = Linear(width)
+        self.output_map = Linear(width)
+
+    def _split(self, values: Tensor) -> Tensor:
+        batch, time, _ = ops.shape(values)
+        size = self.width // self.heads
+        if isinstance(time, int) and time == 1:
+            return reshape(values, (batch, self.heads, 1, size))
+        return ops.transpose(reshape(values, (batch, time, self.heads, size)), (0, 2, 1, 3))
+
+    def keys_values(self, source: Tensor) -> KeysValues:
+        return self._split(self.key_map(source)), self._split(self.value_map(source))
+
+    def call(
+        self, inputs: Tensor, keys_values: KeysValues, bias: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        keys, values = keys_values
+        queries = self._split(self.query_map(inputs) * (self.width // self.heads) ** -0.5)
+        scores = dot_scores(queries, keys)
+        weights = ops.softmax(scores if bias is None else scores + bias)
+        mixed = ops.matmul(weights, values)
+        if mixed.shape[2] != 1:
+            mixed = ops.transpose(mixed, (0, 2, 1, 3))
+        return self.output_map(reshape(mixed, ops.shape(inputs))), weights
+
+
+class TransformerLayer(Block):
+    """Self-attention and a feed-forward network, each on a residual path."""
+
+    def __init__(
+        self,
+        width: int,
+        heads: int,
+        feed_forward: int,
+        activation: str = "relu",
+        pre_norm: bool = True,
+        dropout: float = 0.0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.pre_norm = pre_norm
+        self.self_attention = ScaledDotProductAttention(width, heads)
+        self.self_attention_norm = LayerNorm()
+        self.expand = Linear(feed_forward, activation)
+        self.contract = Linear(width)
+        self.feed_forward_norm = LayerNorm()
+        self.dropout = keras.layers.Dropout(dropout)
+
+    def _residual(
+        self, x: Tensor, norm: LayerNorm, branch: Callable[[Tensor], Any], training: bool
+    ) -> tuple[Tensor, Any]:
+        """`branch` gives its output and one more thing, which is passed on."""
+        output, extra = branch(norm(x) if self.pre_norm else x)
+        x = x + (self.dropout(output, training=True) if training else output)
+        return (x if self.pre_norm else norm(x)), extra
+
+    def _feed_forward(self, x: Tensor, training: bool) -> Tensor:
+        def branch(inputs: Tensor) -> tuple[Tensor, None]:
+            return self.contract(self.expand(inputs)), None
+
+        return self._residual(x, self.feed_forward_norm, branch, training)[0]

@@ -1,0 +1,14 @@
+"""Tokenizers and text normalisation."""
+
+from keras_asr.text.byte_pairs import BytePairTokenizer
+from keras_asr.text.pieces import CharacterTokenizer, PieceTokenizer, WordTokenizer
+from keras_asr.text.tokenizer import Tokenizer, tokenizers
+
+__all__ = [
+    "BytePairTokenizer",
+    "CharacterTokenizer",
+    "PieceTokenizer",
+    "Tokenizer",
+    "WordTokenizer",
+    "tokenizers",
+]

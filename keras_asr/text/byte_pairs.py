@@ -1,0 +1,52 @@
+"""Whisper's byte-level tokenizer."""
+
+import base64
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+from keras_asr.text.normalization import as_sentence
+from keras_asr.text.tokenizer import Tokenizer, tokenizers
+
+_WORDS = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
+
+
+@tokenizers.register("byte_pairs")
+class BytePairTokenizer(Tokenizer):
+    """Can spell any text, in any case.
+
+    Args:
+        merges: the bytes of each text token in the order it was learned, in Base64, joined by
+            spaces. The end token follows them.
+        size: all tokens, special ones included. Those spell nothing.
+    """
+
+    cased = True
+
+    def __init__(self, merges: str, size: int) -> None:
+        self.merges = merges
+        self.spellings = [base64.b64decode(token) for token in merges.split(" ")]
+        self.end_id = len(self.spellings)
+        self.spellings += [b""] * (size - self.end_id)
+
+    @classmethod
+    def from_spellings(cls, spellings: Sequence[bytes], size: int) -> "BytePairTokenizer":
+        return cls(" ".join(base64.b64encode(token).decode() for token in spellings), size)
+
+    @functools.cached_property
+    def _encoding(self) -> Any:
+        import tiktoken
+
+        ranks = {token: rank for rank, token in enumerate(self.spellings) if token}
+        return tiktoken.Encoding(
+            "whisper", pat_str=_WORDS, mergeable_ranks=ranks, special_tokens={}
+        )
+
+    def normalize(self, text: str) -> str:
+        return as_sentence(text)
+
+    def split(self, text: str) -> list[int]:
+        return self._encoding.encode_ordinary(f" {text}") if text else []
+
+    def get_config(self) -> dict[str, Any]:
+        return {"kind": "byte_pairs", "merges": self.merges, "size": len(self)}

@@ -1,0 +1,138 @@
+"""Character, word-piece and word tokenizers."""
+
+import importlib.util
+import io
+import re
+import string
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from keras_asr.text.normalization import plain
+from keras_asr.text.tokenizer import Tokenizer, tokenizers
+
+ENGLISH = " '" + string.ascii_lowercase
+
+# Optional, because requiring it makes pip replace the user's TensorFlow with its newest match.
+_HAS_TENSORFLOW_TEXT = importlib.util.find_spec("tensorflow_text") is not None
+
+
+@tokenizers.register("pieces")
+class PieceTokenizer(Tokenizer):
+    """Splits each word greedily into the longest pieces it knows.
+
+    >>> tokenizer = PieceTokenizer([" ", " g", "g", "o", "od"])
+    >>> [tokenizer.pieces[i - 1] for i in tokenizer.encode("Good")]
+    [' g', 'o', 'od']
+    """
+
+    def __init__(self, pieces: Sequence[str]) -> None:
+        self.pieces = list(pieces)
+        self.spellings = [b"", *(piece.encode() for piece in self.pieces)]
+        self._ids = {piece: i for i, piece in enumerate(self.pieces, 1)}
+        self._longest = max(map(len, self.pieces))
+
+    @classmethod
+    def learn(cls, texts: Iterable[str], size: int) -> "PieceTokenizer":
+        """Learn about `size` pieces for likelihood. English letters can always be spelled."""
+        import sentencepiece
+
+        sentences = [sentence for sentence in map(plain, texts) if sentence]
+        characters = set("".join(sentences) + ENGLISH)
+        model = io.BytesIO()
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(sentences),
+            model_writer=model,
+            vocab_size=max(size, len(characters) + 3),
+            hard_vocab_limit=False,
+            character_coverage=1.0,
+            normalization_rule_name="identity",
+            split_by_unicode_script=False,
+            minloglevel=2,
+            num_threads=1,
+        )
+        learned = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
+        pieces = {learned.id_to_piece(i).replace("▁", " ") for i in range(3, len(learned))}
+        return cls(sorted(pieces | characters))
+
+    def extended(self, characters: Iterable[str]) -> "PieceTokenizer":
+        """A tokenizer with more characters, in which every existing id is unchanged."""
+        return PieceTokenizer(self.pieces + sorted(set(characters) - self._ids.keys()))
+
+    def normalize(self, text: str) -> str:
+        return plain(text)
+
+    def missing_characters(self, text: str) -> set[str]:
+        return set(self.normalize(text)) - self._ids.keys()
+
+    def split(self, text: str) -> list[int]:
+        text = f" {text}" if text else ""
+        ids, start = [], 0
+        while start < len(text):
+            ends = range(min(len(text), start + self._longest), start, -1)
+            end = next((end for end in ends if text[start:end] in self._ids), None)
+            if end is None:
+                raise ValueError(f"The vocabulary lacks {text[start]!r}, used in {text[1:]!r}")
+            ids.append(self._ids[text[start:end]])
+            start = end
+        return ids
+
+    def split_tensor(self, texts: Any) -> Any:
+        if not _HAS_TENSORFLOW_TEXT:
+            return super().split_tensor(texts)
+        import tensorflow as tf
+        import tensorflow_text
+
+        with tf.init_scope():
+            ids = tf.range(1, len(self), dtype=tf.int64)
+            entries = tf.lookup.KeyValueTensorInitializer(self.pieces, ids)
+            table = tf.lookup.StaticVocabularyTable(entries, num_oov_buckets=1)
+        splitter = tensorflow_text.WordpieceTokenizer(
+            table,
+            suffix_indicator="",
+            max_bytes_per_word=1 << 16,
+            max_chars_per_token=self._longest,
+        )
+        return tf.cast(splitter.tokenize(" " + tf.strings.split(texts)).merge_dims(1, 2), tf.int32)
+
+    def get_config(self) -> dict[str, Any]:
+        return {"kind": "pieces", "pieces": self.pieces}
+
+
+@tokenizers.register("characters")
+class CharacterTokenizer(PieceTokenizer):
+    """One token for each character; by default the English letters and the apostrophe."""
+
+    def __init__(self, characters: str = ENGLISH) -> None:
+        super().__init__(sorted(set(characters + " ")))
+
+    @classmethod
+    def learn(cls, texts: Iterable[str], size: int = 0) -> "CharacterTokenizer":
+        return cls(ENGLISH + "".join({c for text in texts for c in plain(text)}))
+
+
+@tokenizers.register("words")
+class WordTokenizer(Tokenizer):
+    """One token for each word, and one for all the others."""
+
+    unknown_id = 1
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self.words = list(words)
+        self.spellings = [b"", b" <unk>", *(f" {word}".encode() for word in self.words)]
+        self._ids = {word: i for i, word in enumerate(self.words, 2)}
+
+    @classmethod
+    def learn(cls, texts: Iterable[str], size: int) -> "WordTokenizer":
+        """Keep the `size` commonest words."""
+        counts = Counter(word for text in texts for word in plain(text).split())
+        return cls(sorted(word for word, _ in counts.most_common(size)))
+
+    def normalize(self, text: str) -> str:
+        return plain(text)
+
+    def split(self, text: str) -> list[int]:
+        return [self._ids.get(word, self.unknown_id) for word in re.findall(r"\S+", text)]
+
+    def get_config(self) -> dict[str, Any]:
+        return {"kind": "words", "words": self.words}

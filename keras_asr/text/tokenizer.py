@@ -1,0 +1,64 @@
+"""What every tokenizer offers."""
+
+import abc
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from keras_asr.registry import Registry
+
+tokenizers = Registry("tokenizer")
+
+
+class Tokenizer(abc.ABC):
+    """Turns text into token ids and back.
+
+    Attributes:
+        spellings: the UTF-8 bytes of each token. One that starts a word starts with a space.
+        end_id: ends a transcript. It is also the CTC blank.
+        unknown_id: stands for words outside the vocabulary, where there is such a token.
+        cased: whether capitals and punctuation are kept.
+    """
+
+    spellings: list[bytes]
+    end_id: int = 0
+    unknown_id: int | None = None
+    cased: bool = False
+
+    def __len__(self) -> int:
+        return len(self.spellings)
+
+    @abc.abstractmethod
+    def normalize(self, text: str) -> str:
+        """The form of `text` that the model is taught to write."""
+
+    @abc.abstractmethod
+    def split(self, text: str) -> list[int]:
+        """The ids of text that is already normalised."""
+
+    @abc.abstractmethod
+    def get_config(self) -> dict[str, Any]:
+        """Plain data from which `tokenizers.create` rebuilds this tokenizer."""
+
+    def encode(self, text: str) -> list[int]:
+        return self.split(self.normalize(text))
+
+    def decode(self, ids: Iterable[int]) -> str:
+        return b"".join(self.spellings[i] for i in ids).decode(errors="ignore").strip()
+
+    def missing_characters(self, text: str) -> set[str]:
+        return set()
+
+    def split_tensor(self, texts: Any) -> Any:
+        """`split` inside `tf.data`: strings `[batch]` to a ragged `[batch, None]`."""
+        import tensorflow as tf
+
+        def split_all(batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            ids = [self.split(text.decode()) for text in batch]
+            return np.array([i for row in ids for i in row], "int32"), np.array(
+                [len(row) for row in ids], "int64"
+            )
+
+        flat, counts = tf.numpy_function(split_all, [texts], (tf.int32, tf.int64), stateful=False)
+        return tf.RaggedTensor.from_row_lengths(tf.reshape(flat, [-1]), tf.reshape(counts, [-1]))
