@@ -1,0 +1,60 @@
+"""How to search."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from keras_asr.registry import construct
+
+MAX_BEAM = 256
+MAX_PHRASES = 10_000
+MAX_PHRASE_LENGTH = 500
+_BEAM_FOR_PHRASES = 4
+
+
+@dataclass(frozen=True)
+class SearchOptions:
+    """
+    Attributes:
+        beam: hypotheses kept; 1 is greedy.
+        ctc_weight: the share of the CTC prefix score, for models with a CTC head.
+        language_model_weight: the weight of the model's language model, if it has one.
+        normalize_length: rank finished hypotheses by their score for each character.
+        phrases: answer only with one of these, or with nothing.
+        phrase_threshold: the least mean token log-probability at which a phrase is accepted.
+        hotwords: favour these words or phrases...
+        hotword_bonus: ...by this much for each token.
+    """
+
+    beam: int = 1
+    ctc_weight: float = 0.0
+    language_model_weight: float = 0.3
+    normalize_length: bool = True
+    phrases: Sequence[str] = ()
+    phrase_threshold: float = -3.0
+    hotwords: Sequence[str] = ()
+    hotword_bonus: float = 2.0
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.beam, int) or not 1 <= self.beam <= MAX_BEAM:
+            raise ValueError(f"beam must be a whole number from 1 to {MAX_BEAM}, not {self.beam}")
+        if not 0 <= self.ctc_weight <= 1:
+            raise ValueError(f"ctc_weight must lie between 0 and 1, not {self.ctc_weight}")
+        for name in ("phrases", "hotwords"):
+            given = getattr(self, name)
+            texts = (given,) if isinstance(given, str) else tuple(given)
+            if len(texts) > MAX_PHRASES:
+                raise ValueError(f"{len(texts)} {name} exceed the limit of {MAX_PHRASES}")
+            if any(len(text) > MAX_PHRASE_LENGTH for text in texts):
+                raise ValueError(f"{name} are limited to {MAX_PHRASE_LENGTH} characters each")
+            object.__setattr__(self, name, texts)
+
+    def overridden(self, **changes: Any) -> "SearchOptions":
+        """A copy with the changes that are not None. Phrases and hotwords bring a beam along."""
+        changes = {name: value for name, value in changes.items() if value is not None}
+        if "phrases" in changes and not len(changes["phrases"]):
+            raise ValueError("phrases is empty: no answer would be possible")
+        options = construct(SearchOptions, vars(self) | changes, "search")
+        if "beam" not in changes and (options.phrases or options.hotwords):
+            return replace(options, beam=max(options.beam, _BEAM_FOR_PHRASES))
+        return options

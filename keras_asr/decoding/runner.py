@@ -1,0 +1,64 @@
+"""Running the recognition graph from Python, in batches of similar length."""
+
+import functools
+import threading
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from keras_asr.audio import SAMPLE_RATE
+from keras_asr.data.pipeline import padded
+from keras_asr.decoding.options import SearchOptions
+from keras_asr.decoding.recognition import recognize
+from keras_asr.windows import Outputs
+
+BATCH_SIGNATURE = (
+    tf.TensorSpec([None, None], tf.float32, "audio"),
+    tf.TensorSpec([None], tf.int32, "lengths"),
+    tf.TensorSpec([None], tf.int32, "language"),
+)
+_BATCH_SAMPLES = 120 * SAMPLE_RATE
+_BATCH_HYPOTHESES = 64
+_GRAPHS_KEPT = 8
+
+
+def similar_lengths(lengths: Sequence[int], most: int) -> Iterator[list[int]]:
+    """Groups of at most `most` indices, each of which pads to a bounded size with little waste."""
+    group: list[int] = []
+    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
+        size = (len(group) + 1) * lengths[index]
+        wasteful = group and lengths[index] > 1.5 * lengths[group[0]] + SAMPLE_RATE
+        if group and (len(group) >= most or size > _BATCH_SAMPLES or wasteful):
+            yield group
+            group = []
+        group.append(index)
+    yield group
+
+
+class Runner:
+    """Traces one graph for each set of options. Lengths and batch sizes never cause a new trace."""
+
+    def __init__(self, model: Any) -> None:
+        self._model = model
+        self._tracing = threading.Lock()
+        self.graph = functools.lru_cache(_GRAPHS_KEPT)(self._trace)
+
+    def _trace(self, options: SearchOptions) -> Any:
+        function = functools.partial(recognize, self._model, options=options)
+        return tf.function(function, autograph=False).get_concrete_function(*BATCH_SIGNATURE)
+
+    def run(
+        self, options: SearchOptions, windows: Sequence[np.ndarray], languages: Sequence[int]
+    ) -> list[Outputs]:
+        with self._tracing:
+            graph = self.graph(options)
+        results: dict[int, Outputs] = {}
+        most = max(1, _BATCH_HYPOTHESES // options.beam)
+        for group in similar_lengths([len(window) for window in windows], most):
+            inputs = (*padded([windows[i] for i in group]), np.int32([languages[i] for i in group]))
+            outputs = {name: x.numpy() for name, x in graph(*map(tf.constant, inputs)).items()}
+            for row, index in enumerate(group):
+                results[index] = {name: values[row] for name, values in outputs.items()}
+        return [results[index] for index in range(len(windows))]

@@ -1,0 +1,40 @@
+"""The one interface through which CTC, language models, phrases and hotwords steer the search."""
+
+from typing import Any
+
+from keras_asr.layers.base import Tensor
+
+NEVER = -1e9
+"""The score of what cannot happen. Finite, so that sums of it never become NaN."""
+
+ALIVE = NEVER / 10
+"""Any score above this belongs to a possible hypothesis."""
+
+
+class Scorer:
+    """Adds to the decoder's log-probability of each next token.
+
+    The state is any nest of tensors with one row for each of the `n` hypotheses. The search
+    reorders the rows, and no shape may change from step to step.
+    """
+
+    def initial_state(self, hypotheses: Tensor) -> Any:
+        return ()
+
+    def score(self, state: Any) -> Tensor:
+        """`[n, vocabulary]`, already weighted, or anything that broadcasts to that."""
+        raise NotImplementedError
+
+    def advance(self, state: Any, token: Tensor) -> Any:
+        """The state after `token` `[n]`."""
+        return state
+
+
+class Suppression(Scorer):
+    """Rules out a fixed set of tokens."""
+
+    def __init__(self, penalties: Any) -> None:
+        self.penalties = penalties
+
+    def score(self, state: Any) -> Tensor:
+        return self.penalties

@@ -1,0 +1,70 @@
+"""When each token was said, read from attention, and the loops that this exposes."""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from keras_asr.layers.base import Tensor
+
+_LONGEST_LOOP = 48
+_STALLED_TOKENS = 8
+_FASTEST_TOKEN_SECONDS = 0.04
+
+
+class Timing(NamedTuple):
+    """What each of `n` hypotheses remembers.
+
+    Attributes:
+        reached: `[n, frames]`, the chance that the last token was said by each frame.
+        tokens: `[n, period]`, the most recent first.
+        times: `[n, period]`, their middles in frames.
+        stalled: `[n, period]`, for how many tokens the text has repeated itself with each period
+            while time stood still. A speaker who repeats a word moves on in time; a loop does not.
+    """
+
+    reached: Tensor
+    tokens: Tensor
+    times: Tensor
+    stalled: Tensor
+
+    @classmethod
+    def start(cls, frame_mask: Tensor, hypotheses: Tensor) -> "Timing":
+        zeros = tf.zeros([hypotheses, _LONGEST_LOOP])
+        return cls(frame_mask, zeros - 1, zeros, zeros)
+
+    def looped(self) -> Tensor:
+        """`[n]`: how many of the last tokens are a loop, or 0."""
+        longest = tf.reduce_max(self.stalled, axis=1)
+        return longest * tf.cast(longest >= _STALLED_TOKENS, tf.float32)
+
+    def advance(
+        self, token: Tensor, alignment: Tensor, frame_mask: Tensor, frame_seconds: float
+    ) -> tuple[Tensor, "Timing"]:
+        """The token's first and last frame `[n, 2]`, and the new state."""
+        # Attention, filtered by the belief that tokens come in order.
+        belief = (alignment + 1e-6) * (self.reached + 0.01) * frame_mask
+        reached = tf.cumsum(belief, axis=1) / tf.reduce_sum(belief, axis=1, keepdims=True)
+        before = reached[:, None, :] < tf.constant([[[0.25], [0.75]]])
+        span = tf.reduce_sum(tf.cast(before, tf.float32), axis=2)
+        time = tf.reduce_mean(span, axis=1, keepdims=True)
+        token = tf.cast(token, tf.float32)[:, None]
+        least = tf.range(1.0, _LONGEST_LOOP + 1) * (_FASTEST_TOKEN_SECONDS / frame_seconds)
+        stalls = tf.equal(token, self.tokens) & (time - self.times < least)
+        return span, Timing(
+            reached,
+            tf.concat([token, self.tokens[:, :-1]], axis=1),
+            tf.concat([time, self.times[:, :-1]], axis=1),
+            (self.stalled + 1) * tf.cast(stalls, tf.float32),
+        )
+
+
+def ordered_times(spans: Tensor, mask: Tensor, frame_seconds: float, seconds: Tensor) -> Tensor:
+    """First and last frames `[b, tokens, 2]` to seconds that never run backwards or overlap."""
+    order = tf.range(tf.shape(spans)[1])
+    earlier = tf.cast(order[None, :] <= order[:, None], tf.float32)
+    limit = seconds[:, None]
+    starts = tf.reduce_max(spans[:, None, :, 0] * earlier, axis=2) * frame_seconds
+    starts = tf.minimum(starts, limit)
+    following = tf.concat([(starts * mask + limit * (1 - mask))[:, 1:], limit], axis=1)
+    ends = tf.minimum(tf.maximum((spans[:, :, 1] + 1) * frame_seconds, starts), following)
+    return tf.stack([starts * mask, ends * mask], axis=2)
