@@ -1,0 +1,195 @@
+"""A corpus as `tf.data` batches: bucketed by length, decoded in parallel and prefetched."""
+
+import itertools
+import tempfile
+import threading
+import weakref
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import tensorflow as tf
+
+from keras_asr.data.augment import add_noise, change_speed, coloured_noises
+from keras_asr.data.corpus import Corpus
+from keras_asr.text import Tokenizer
+
+_CACHED_HOURS = 50
+_PARALLEL_BATCHES = 4
+
+
+@dataclass(frozen=True)
+class Loading:
+    """
+    Attributes:
+        batch_seconds: sound in a batch, padding included...
+        batch_size: ...and the most utterances in one.
+        speed: the playing speed varies by up to this fraction.
+        noise: the share of clips that get noise: coloured, or from clips with empty transcripts.
+        seed: fixes the order and the augmentation of every epoch.
+    """
+
+    batch_seconds: float = 80.0
+    batch_size: int = 64
+    speed: float = 0.0
+    noise: float = 0.0
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.batch_seconds <= 0 or self.batch_size < 1:
+            raise ValueError("batch_seconds and batch_size must be positive")
+        if not 0 <= self.speed <= 0.5:
+            raise ValueError(f"speed must lie between 0 and 0.5, not {self.speed}")
+
+
+def padded(arrays: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Arrays that differ in their first axis, as one zero-padded array and their lengths."""
+    lengths = np.array([len(array) for array in arrays], np.int32)
+    batch = np.zeros((len(arrays), lengths.max(), *arrays[0].shape[1:]), np.float32)
+    for row, array in zip(batch, arrays, strict=True):
+        row[: len(array)] = array
+    return batch, lengths
+
+
+class DiskCache:
+    """Remembers arrays in a temporary file, so that memory does not grow with the corpus."""
+
+    def __init__(self, compute: Callable[[int], np.ndarray]) -> None:
+        self._compute = compute
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._places: dict[int, tuple[int, int, tuple[int, ...]]] = {}
+        self._lock = threading.Lock()
+
+    def __call__(self, key: int) -> np.ndarray:
+        if key not in self._places:
+            array = np.asarray(self._compute(key), np.float32)
+            with self._lock:
+                place = (self._file.seek(0, 2), array.nbytes, array.shape)
+                self._file.write(array.tobytes())
+                self._places[key] = place
+            return array
+        offset, size, shape = self._places[key]
+        with self._lock:
+            self._file.seek(offset)
+            return np.frombuffer(self._file.read(size), np.float32).reshape(shape)
+
+
+class Batches:
+    """Every batch is a function of its epoch and step alone, so training can resume anywhere.
+
+    Args:
+        targets: the tokenizer for each sequence of ids wanted in a batch.
+        language: the `language` input of every utterance.
+        featurize: a frozen front end. Its outputs are cached and take the place of the audio,
+            which is then not augmented.
+    """
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        targets: Mapping[str, Tokenizer],
+        loading: Loading,
+        language: int = 0,
+        featurize: Callable[[np.ndarray], np.ndarray] | None = None,
+    ) -> None:
+        if not len(corpus):
+            raise ValueError("There are no utterances to train on")
+        self.corpus, self.targets, self.loading, self.language = corpus, targets, loading, language
+        self._seconds = np.array([utterance.seconds for utterance in corpus])
+        self._featurized = featurize is not None
+        transform = featurize or (lambda samples: samples)
+
+        def read(index: int) -> np.ndarray:
+            return transform(corpus[index].samples())
+
+        self._read = DiskCache(read) if corpus.hours <= _CACHED_HOURS else read
+        self._coloured = coloured_noises()
+        self._silent = [i for i, utterance in enumerate(corpus) if not utterance.text.strip()]
+        # The batch sizes are settled once, so that every epoch has as many steps.
+        self._edges = [0]
+        for index, seconds in enumerate(np.sort(self._seconds)):
+            size = index - self._edges[-1]
+            if size and (
+                size >= loading.batch_size or (size + 1) * seconds > loading.batch_seconds
+            ):
+                self._edges.append(index)
+
+    def __len__(self) -> int:
+        return len(self._edges)
+
+    def plan(self, epoch: int) -> list[np.ndarray]:
+        """The utterances of each batch. Jitter mixes neighbouring lengths anew in each epoch."""
+        random = np.random.default_rng([self.loading.seed, epoch])
+        order = np.argsort(self._seconds * random.uniform(0.93, 1.07, len(self._seconds)))
+        groups = np.split(order, self._edges[1:])
+        return [groups[i] for i in random.permutation(len(groups))]
+
+    def load(self, indices: np.ndarray, epoch: int, step: int) -> tuple[np.ndarray, ...]:
+        """Padded inputs, their lengths, and the normalised text for each target."""
+        clips = [self._read(index) for index in indices.tolist()]
+        if not self._featurized:
+            clips = self._augment(clips, np.random.default_rng([self.loading.seed, epoch, step]))
+        texts = (
+            np.array(
+                [tokenizer.normalize(self.corpus[i].text).encode() for i in indices.tolist()],
+                object,
+            )
+            for tokenizer in self.targets.values()
+        )
+        return (*padded(clips), *texts)
+
+    def _augment(self, clips: list[np.ndarray], random: np.random.Generator) -> list[np.ndarray]:
+        augmented = []
+        for clip in clips:
+            clip = change_speed(clip, 1 + random.uniform(-1, 1) * self.loading.speed)
+            if random.random() < self.loading.noise:
+                recorded = self._silent and random.random() < 0.5
+                noise = (
+                    self._read(self._silent[random.integers(len(self._silent))])
+                    if recorded
+                    else self._coloured[random.integers(len(self._coloured))]
+                )
+                clip = add_noise(clip, noise, random)
+            augmented.append(clip)
+        return augmented
+
+    def dataset(self, first_epoch: int = 0, first_step: int = 0) -> tf.data.Dataset:
+        """One epoch, from `first_step` on. Each new pass over the dataset is the next epoch."""
+        epochs = itertools.count(first_epoch)
+
+        def steps() -> Iterator[tuple[np.ndarray, int, int]]:
+            epoch = next(epochs)
+            for step, indices in enumerate(self.plan(epoch)[first_step:], first_step):
+                yield indices, epoch, step
+
+        specs = tuple(tf.TensorSpec(shape, tf.int64) for shape in ([None], [], []))
+        return (
+            tf.data.Dataset.from_generator(steps, output_signature=specs)
+            .apply(tf.data.experimental.assert_cardinality(len(self) - first_step))
+            .map(
+                tf.autograph.experimental.do_not_convert(self._batch),
+                num_parallel_calls=_PARALLEL_BATCHES,
+            )
+            .prefetch(2)
+        )
+
+    def _batch(self, indices: tf.Tensor, epoch: tf.Tensor, step: tf.Tensor) -> dict[str, tf.Tensor]:
+        types = [tf.float32, tf.int32] + [tf.string] * len(self.targets)
+        inputs, lengths, *texts = tf.numpy_function(self.load, [indices, epoch, step], types)
+        name = "features" if self._featurized else "audio"
+        inputs.set_shape([None, None, *(self._read(0).shape[1:] if self._featurized else ())])
+        lengths.set_shape([None])
+        batch = {name: inputs, f"{name}_lengths": lengths}
+        for (target, tokenizer), text in zip(self.targets.items(), texts, strict=True):
+            ids = tokenizer.split_tensor(tf.ensure_shape(text, [None]))
+            batch |= {
+                target: ids.to_tensor(),
+                f"{target}_lengths": tf.cast(ids.row_lengths(), tf.int32),
+            }
+        steps = tf.cast(tf.reduce_sum(batch["tokens_lengths"] + 1), tf.float32)
+        ones = tf.ones_like(lengths)
+        return batch | {
+            "weight": tf.cast(ones, tf.float32) / steps,
+            "language": ones * self.language,
+        }

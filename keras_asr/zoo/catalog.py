@@ -1,0 +1,65 @@
+"""What the zoo holds. Reading this needs no TensorFlow."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from keras_asr.registry import unknown
+
+# A wheel carries the folders inside the package; in a checkout they lie beside it.
+_PACKAGED = Path(__file__).parent / "models"
+ROOT = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "zoo"
+WEIGHTS = "model.keras"
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    """`megabytes` (of the int8 export) and `error_rate` are measured; None and "" if untrained."""
+
+    name: str
+    description: str
+    megabytes: float | None
+    error_rate: str
+    trained: bool
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        content = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    except yaml.YAMLError as error:
+        raise ValueError(f"{path}: {' '.join(str(error).split())}") from error
+    if not isinstance(content, dict):
+        raise ValueError(f"{path}: expected lines of the form `key: value`")
+    return content
+
+
+def names() -> list[str]:
+    return sorted(path.parent.name for path in ROOT.glob("*/config.yaml"))
+
+
+def folder_of(name: str) -> Path:
+    if name not in names():
+        raise unknown("model", name, names())
+    return ROOT / name
+
+
+def entry(name: str) -> dict[str, Any]:
+    return read_yaml(folder_of(name) / "config.yaml")
+
+
+def describe(name: str) -> ModelInfo:
+    config, figures = entry(name), ROOT / name / "figures.json"
+    measured = json.loads(figures.read_bytes()) if figures.exists() else {}
+    rates = [f"{result['wer']:.1%} {test}" for test, result in measured.get("tests", {}).items()]
+    trained = "checkpoint" in config or (ROOT / name / WEIGHTS).exists()
+    return ModelInfo(
+        name, config["description"], measured.get("megabytes"), ", ".join(rates), trained
+    )
+
+
+def list_models() -> list[ModelInfo]:
+    """Every name in the zoo: first those that `load` takes, then those only for `build`."""
+    return sorted(map(describe, names()), key=lambda model: not model.trained)

@@ -1,0 +1,3 @@
+description: "Whisper tiny: open-vocabulary English"
+checkpoint: openai/whisper-tiny.en
+window: short
