@@ -1,0 +1,18 @@
+"""One file that is the whole recogniser: sound in, text out."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from keras_asr.export.android import to_android
+    from keras_asr.export.saved_model import to_saved_model
+    from keras_asr.export.tflite import to_tflite
+
+__all__ = ["to_android", "to_saved_model", "to_tflite"]
+
+
+def __getattr__(name: str) -> Any:
+    # Wrapping a finished file in an Android project should not have to import TensorFlow.
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{name.removeprefix('to_')}"), name)

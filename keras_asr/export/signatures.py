@@ -1,0 +1,65 @@
+"""The `transcribe` and `info` signatures, which TFLite files and SavedModels share."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from keras_asr.audio import SAMPLE_RATE
+from keras_asr.decoding.options import SearchOptions
+from keras_asr.decoding.recognition import recognize
+from keras_asr.layers.base import Tensor
+from keras_asr.layers.recurrent import portable_operations
+from keras_asr.runtime.recognizer import FORMAT_VERSION
+from keras_asr.windows import TRANSLATE
+
+
+def describe(model: Any, options: SearchOptions) -> dict[str, Any]:
+    tokens = int(model.token_limit(model.window))
+    longest = max(map(len, model.tokenizer.spellings))
+    phrase = max((len(phrase.encode()) for phrase in options.phrases), default=0)
+    return {
+        "format_version": FORMAT_VERSION,
+        "name": model.config.name,
+        "sample_rate": SAMPLE_RATE,
+        "window": model.window,
+        "languages": list(model.config.languages),
+        "translate_offset": TRANSLATE,
+        "cased": model.cased,
+        "beam": options.beam,
+        "max_tokens": tokens,
+        "max_text_bytes": max(tokens * longest, phrase),
+    }
+
+
+def encoded(info: dict[str, Any]) -> bytes:
+    return json.dumps(info).encode()
+
+
+def traced(function: Callable[..., Any], specs: list[tf.TensorSpec], model: Any) -> Any:
+    """Trace for any machine. Only a multilingual model keeps the last input, `language`."""
+    with portable_operations():
+        inputs = specs if len(model.config.languages) > 1 else specs[:-1]
+        return tf.function(function, autograph=False).get_concrete_function(*inputs)
+
+
+def transcribe_signature(model: Any, options: SearchOptions) -> Any:
+    """One window of one recording, with outputs of fixed shapes, as Java's APIs need."""
+    info = describe(model, options)
+
+    def fixed(name: str, values: Tensor) -> Tensor:
+        if values.shape.rank == 1:
+            return tf.reshape(values, [1])
+        size = info["max_text_bytes" if name == "text" else "max_tokens"]
+        rest = list(values.shape[2:])
+        filler = tf.zeros([size, *rest], values.dtype)
+        return tf.reshape(tf.concat([values[0], filler], axis=0)[:size], [size, *rest])
+
+    def transcribe(audio: Tensor, language: Tensor = None) -> dict[str, Tensor]:
+        language = tf.zeros([1], tf.int32) if language is None else tf.reshape(language, [1])
+        outputs = recognize(model, tf.reshape(audio, [1, -1]), tf.shape(audio), language, options)
+        return {name: fixed(name, values) for name, values in outputs.items()}
+
+    specs = [tf.TensorSpec([None], tf.float32, "audio"), tf.TensorSpec([1], tf.int32, "language")]
+    return traced(transcribe, specs, model)

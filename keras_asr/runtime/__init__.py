@@ -1,0 +1,5 @@
+"""Running exported `.tflite` files with NumPy and LiteRT alone: no TensorFlow, no Keras."""
+
+from keras_asr.runtime.recognizer import Recognizer
+
+__all__ = ["Recognizer"]
