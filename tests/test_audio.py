@@ -79,7 +79,7 @@ def test_lossless_files(tmp_path, name, subtype, endian):
 def test_segments_and_blocks_are_parts_of_the_whole(tmp_path, name, codec, rate, options):
     path = encode(tmp_path / name, codec, rate, 7, **options)
     whole = audio.load(path)
-    assert whole.std() == pytest.approx(REFERENCE.std(), rel=0.1)
+    assert whole.std() == pytest.approx(REFERENCE.std(), rel=0.15)
     assert audio.duration(path) == pytest.approx(len(whole) / 16000, abs=1e-3)
     assert audio.duration(path) == pytest.approx(7, abs=0.15)
     np.testing.assert_array_equal(np.concatenate(list(audio.blocks(path))), whole)

@@ -149,10 +149,18 @@ def _samples_from(container: Any, frames: Iterator[Any], first_second: int) -> I
     skip = round((first_second - position) * first.sample_rate)
     for frame in itertools.chain([first], frames):
         if skip < frame.samples:
-            samples = frame.to_ndarray()
-            samples = samples.T if frame.format.is_planar else samples.reshape(frame.samples, -1)
-            yield frame.sample_rate, samples[skip:]
+            yield frame.sample_rate, _to_array(frame)[skip:]
         skip = max(0, skip - frame.samples)
+
+
+def _to_array(frame: Any) -> np.ndarray:
+    if frame.format.is_planar and frame.layout.nb_channels >= 8:
+        import av
+
+        # Older PyAV releases crash when they count eight or more planes, as in 7.1 sound.
+        (frame,) = av.AudioResampler(frame.format.packed).resample(frame)
+    samples = frame.to_ndarray()
+    return samples.T if frame.format.is_planar else samples.reshape(frame.samples, -1)
 
 
 def _batched(small: Iterator[Piece]) -> Iterator[Piece]:

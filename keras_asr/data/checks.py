@@ -12,7 +12,7 @@ from keras_asr.data.corpus import Corpus, Utterance
 from keras_asr.data.sources import load
 from keras_asr.progress import track
 
-# Manifests round durations, some to whole seconds. A larger shortfall is a cut-off file.
+# Manifests round durations, some to whole seconds. Beyond that, audio and text do not match.
 _DURATION_TOLERANCE = 1.0
 _EXAMPLES = 5
 _CHUNK = 256
@@ -97,7 +97,9 @@ def _measure(utterance: Utterance) -> Utterance | Problem:
     if seconds == 0:
         where = " after that offset" if utterance.offset else ""
         return Problem(utterance, f"broken audio: it holds no samples{where}")
-    if seconds < (utterance.duration or 0) - _DURATION_TOLERANCE:
-        stated = f"lasts {seconds:.2f} s, not the stated {utterance.duration:g} s"
-        return Problem(utterance, f"broken audio: {stated}")
+    stated = utterance.duration
+    if stated and not stated - _DURATION_TOLERANCE <= seconds <= 2 * stated + _DURATION_TOLERANCE:
+        hint = "; a segment needs an offset" if seconds > stated else ""
+        detail = f"lasts {seconds:.2f} s, not the stated {stated:g} s{hint}"
+        return Problem(utterance, f"wrong duration: {detail}")
     return replace(utterance, duration=seconds)

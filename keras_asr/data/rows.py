@@ -24,9 +24,11 @@ _NAMES = {
     "end": "end endtime stop",
     "sample_rate": "samplerate samplingrate",
 }
-_TIME_FIELDS = ("duration", "offset", "end")
+_TIME_FIELDS = ("offset", "end", "duration")
 _UNITS = {"": 1.0, "s": 1.0, "sec": 1.0, "secs": 1.0, "seconds": 1.0, "ms": 0.001}
-_NO_VALUE = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
+_BLANK = {"", "none"}
+_UNKNOWN = _BLANK | {"na", "n/a", "#n/a", "nan", "null", "-"}
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:\.\d*)?)")
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
@@ -53,12 +55,14 @@ def to_utterance(
     for field in ("audio", "text"):
         if field not in columns:
             raise ValueError(f"no {field!r} among {', '.join(map(repr, row))[:200] or 'its keys'}")
-    times = {}
+    times: dict[str, float] = {}
     for field in _TIME_FIELDS:
         if field in columns:
             name, unit = columns[field]
-            if (seconds := _parse_time(row[name], name, decimal_comma)) is not None:
-                times[field] = seconds * unit
+            value = str(row[name]).strip()
+            # A whole file's duration can be measured; the bounds of a segment cannot.
+            if value.lower() not in (_UNKNOWN if field == "duration" and not times else _BLANK):
+                times[field] = _parse_time(value, name, decimal_comma) * unit
     offset, duration = times.get("offset", 0.0), times.get("duration")
     if "end" in times:
         duration = times["end"] - offset
@@ -79,7 +83,7 @@ def clean_text(text: Any) -> str:
     if not isinstance(text, str):
         raise ValueError(f"the transcript must be text, not {text!r:.60}")
     text.encode()  # JSON can spell half a character, which would fail much later.
-    return unicodedata.normalize("NFC", " ".join(text.split()))
+    return unicodedata.normalize("NFC", " ".join(_CONTROL.sub(" ", text).split()))
 
 
 def read_lines(path: Path) -> Iterator[str]:
@@ -110,10 +114,7 @@ def naming(place: object, unit: str, number: int) -> Iterator[None]:
         raise ValueError(f"{place}, {unit} {number}: {error}") from error
 
 
-def _parse_time(value: Any, column: str, decimal_comma: bool) -> float | None:
-    text = str(value).strip()
-    if text.lower() in _NO_VALUE:
-        return None
+def _parse_time(text: str, column: str, decimal_comma: bool) -> float:
     if "," in text and not decimal_comma and _MAYBE_THOUSANDS.fullmatch(text):
         raise ValueError(f"{column} {text!r} is ambiguous: use a decimal point and no separators")
     number = text.replace(",", ".")

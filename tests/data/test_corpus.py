@@ -49,6 +49,7 @@ def test_check_says_what_it_drops_and_why(tmp_path):
         Utterance(tmp_path / "gone.wav", "a"),
         Utterance(tmp_path / "broken.wav", "a"),
         Utterance(good, "a", duration=9.0),
+        Utterance(good, "a", duration=0.001),
         Utterance(good, "a", offset=5.0),
         Utterance(good, "ß" * 99),
     ]
@@ -58,16 +59,17 @@ def test_check_says_what_it_drops_and_why(tmp_path):
     )
     report = data.check(corpus, model)
     assert [utterance.duration for utterance in report.usable] == [1.004, 0.504]
-    assert [problem.utterance.text for problem in report.problems] == [*"aaaa", "ß" * 99]
+    assert [problem.utterance.text for problem in report.problems] == [*"aaaaa", "ß" * 99]
     assert report.missing_characters == {"é"}
-    summary = report.summary(examples=2)
+    summary = report.summary(examples=1)
     for part in [
-        "2 of 7 utterances",
+        "2 of 8 utterances",
         "Speakers: 2",
         "Empty transcripts: 1",
         "lacks: 'é'",
         f"Dropped 1, missing audio:\n  {tmp_path}/gone.wav: no such file",
-        "Dropped 3, broken audio",
+        "Dropped 2, broken audio",
+        "Dropped 2, wrong duration",
         "not the stated 9 s\n  and 1 more",
         "good.wav: no room",
     ]:

@@ -109,6 +109,7 @@ def test_segments(folder, name, contents, start, stop):
         ("m.csv", "audio,text\n,hello", "line 2: '' is not"),
         ("m.csv", 'audio,text\na.wav,"Go\nb.wav,on"\n', "line 2: a quote runs on"),
         ("m.csv", 'audio,text\na.wav,"Go\n', "line 2: .*close each quote"),
+        ("m.csv", "audio,text,offset\na.wav,x,n/a", "line 2: offset 'n/a'"),
         ("m.csv", "audio,text,offset\na.wav,x,-1", "line 2: offset '-1'"),
         ("m.csv", 'audio,text,offset\na.wav,x,"1,234"', "line 2: .* ambiguous"),
         ("m.csv", "audio,text,start,end\na.wav,x,2,1", "line 2: it ends"),
