@@ -68,7 +68,5 @@ def _check(model: str, out: Path | None, android: Path | None, settings: dict) -
     if out and not options.is_tflite(out):
         if out.suffix[1:].isalpha() and not out.is_dir():
             raise ValueError(f"{out}: --out must end in .tflite, or be a folder for a SavedModel")
-        if out.is_dir() and any(out.iterdir()) and not (out / "saved_model.pb").exists():
-            raise FileExistsError(f"{out}: holds other files; give the SavedModel its own folder")
         if "quantize" in settings and not android:
             raise ValueError(f"{out}: --quantize is for .tflite files, not for a SavedModel")

@@ -62,6 +62,8 @@ def train(
     If a run is stopped, the same command resumes it.
     """
     from keras_asr import training
+    from keras_asr.zoo.catalog import WEIGHTS
 
     with redirect_stdout(sys.stderr):
         training.train(recipe, train, valid, out)
+    console.say(f"Wrote {out / WEIGHTS}")

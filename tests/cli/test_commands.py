@@ -1,0 +1,190 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from keras_asr import evaluate, formats, zoo
+from keras_asr.cli import app
+from keras_asr.runtime import Recognizer
+
+TINY_RECIPE = """
+model: las_pyramid
+config: {encoder: {units: 8}, decoder: {units: 8, output_units: 8}}
+tokenizer: {kind: characters}
+training: {epochs: 1}
+"""
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch, sample):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
+    for name in ("a.wav", "b.wav"):
+        shutil.copyfile(sample, name)
+    Path("broken.wav").write_text("not sound")
+    Path("data.csv").write_text("audio,text,speaker\na.wav,go left,ann\nb.wav,stop,bo\n")
+    return tmp_path
+
+
+@pytest.fixture
+def tflite(folder, las_tflite):
+    shutil.copyfile(las_tflite, "m.tflite")
+    return Recognizer("m.tflite")
+
+
+def run(command, status=0):
+    result = CliRunner().invoke(app, command.split(), catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def run_apart(command):
+    arguments = [sys.executable, "-m", "keras_asr", *command.split()]
+    return subprocess.run(arguments, capture_output=True, text=True)
+
+
+def test_list_names_every_model():
+    names = [line.split()[0] for line in run("list").stdout.splitlines()[1:]]
+    assert names == [model.name for model in zoo.list_models()]
+
+
+@pytest.mark.parametrize(
+    ("command", "also_unused"),
+    [
+        ("--help", {"numpy"}),
+        ("list", {"numpy"}),
+        ("check data.csv", set()),
+        ("transcribe --model m.tflite a.wav", set()),
+        ("transcribe --model las_pyramid a.wav", set()),
+    ],
+)
+def test_quick_commands_load_no_slow_library(tflite, command, also_unused):
+    script = (
+        "import sys; from keras_asr.cli import app\n"
+        "app(sys.argv[1:], standalone_mode=False); print(*sys.modules)"
+    )
+    result = subprocess.run(
+        [sys.executable, "-c", script, *command.split()], capture_output=True, text=True, check=True
+    )
+    loaded = set(result.stdout.splitlines()[-1].split())
+    assert "typer" in loaded
+    assert not loaded & {"tensorflow", "keras", "rich", "matplotlib", *also_unused}
+
+
+def test_bad_files_are_named_and_the_rest_transcribed_without_log_noise(tflite):
+    result = run_apart("transcribe --model m.tflite a.wav broken.wav gone.wav b.wav")
+    text = tflite.transcribe("a.wav").text
+    assert result.returncode == 1
+    assert result.stdout == f"a.wav\t{text}\nb.wav\t{text}\n"
+    errors = [line.split(": ")[:2] for line in result.stderr.splitlines()]
+    assert errors == [["error", "broken.wav"], ["error", "gone.wav"]]
+
+
+def test_transcribe_formats(tflite):
+    transcript = tflite.transcribe("a.wav")
+    assert run("transcribe -m m.tflite a.wav").stdout == f"{transcript.text}\n"
+    printed = json.loads(run("transcribe -m m.tflite -f json a.wav").stdout)
+    assert (printed["file"], printed["text"]) == ("a.wav", transcript.text)
+    assert run("transcribe -m m.tflite -f vtt --output-dir out a.wav b.wav").stdout == ""
+    written = {path.name: path.read_text() for path in Path("out").iterdir()}
+    assert written == dict.fromkeys(["a.vtt", "b.vtt"], formats.render(transcript, "vtt"))
+
+
+def test_search_options_reach_the_keras_model(las, monkeypatch):
+    monkeypatch.setattr(zoo, "load", {"las_pyramid": las}.get)
+    text = las.transcribe("a.wav", phrases=["zebra"]).text
+    assert text != las.transcribe("a.wav").text
+    result = run("transcribe -m las_pyramid --phrase zebra a.wav broken.wav b.wav", status=1)
+    assert result.stdout == f"a.wav\t{text}\nb.wav\t{text}\n"
+    assert result.stderr.startswith("error: broken.wav: ")
+
+
+def test_evaluate(tflite):
+    report = evaluate(tflite, "data.csv")
+    assert json.loads(run("evaluate -m m.tflite data.csv --json").stdout) == report.to_dict()
+    assert report.summary() in run("evaluate -m m.tflite data.csv --report r.html").stdout
+    assert Path("r.html").read_text().count("<audio") == 2
+
+
+def test_check_fails_when_something_would_be_dropped():
+    assert run("check data.csv").stdout.startswith("2 of 2 ")
+    Path("b.wav").unlink()
+    assert "Dropped 1, missing audio" in run("check data.csv", status=1).stdout
+
+
+def test_android_project_from_a_tflite_file(tflite):
+    run("export -m m.tflite --android app")
+    (model,) = Path("app").rglob("*.tflite")
+    assert model.read_bytes() == Path("m.tflite").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("transcribe -m las_piramid a.wav", "las_piramid"),
+        ("transcribe -m gone.tflite a.wav", "gone.tflite: No such file"),
+        ("transcribe -m m.tflite --beam 2 a.wav", "search built in"),
+        ("transcribe -m m.tflite --language xx a.wav b.wav", "'xx'"),
+        ("transcribe -m m.tflite -f srt a.wav b.wav", "need --output-dir"),
+        ("transcribe -m m.tflite -o out a.wav x/a.mp3", "both be written"),
+        ("transcribe -m m.tflite -o . link.txt", "overwrite the input"),
+        ("transcribe -m m.tflite -o b.wav a.wav", "cannot write in"),
+        ("evaluate -m m.tflite data.csv --report a.wav", "must end in .html"),
+        ("evaluate -m m.tflite gone.csv", "gone.csv"),
+        ("finetune -m m.tflite --train data.csv --out x.keras", "needs a zoo name"),
+        ("finetune -m las_pyramid --train data.csv --out x.h5", "must end in .keras"),
+        ("finetune -m link.keras --train data.csv --out ./link.keras", "overwrite the input"),
+        ("train broken.wav --train data.csv --valid data.csv --out run", "broken.wav"),
+        ("export -m las_pyramid", "give --out"),
+        ("export -m las_pyramid --out m.onnx", "must end in .tflite"),
+        ("export -m las_pyramid --out serving/1 --quantize int8", "not for a SavedModel"),
+        ("export -m m.tflite --out n.tflite", "exported already"),
+        ("export -m m.tflite --android .", "overwrite the input"),
+        ("plot -m las_pyramid a.wav --out a.wav", "must end in .png"),
+    ],
+)
+def test_mistakes_get_one_line_and_change_nothing(folder, tflite, command, message):
+    for name in ("link.txt", "link.keras"):
+        Path(name).symlink_to("a.wav")
+    before = {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
+    result = run(command, status=1)
+    (line,) = result.stderr.splitlines()
+    assert line.startswith("error: ")
+    assert message in line
+    assert result.stdout == ""
+    assert {path: path.stat().st_mtime_ns for path in folder.rglob("*")} == before
+
+
+def test_an_unexpected_error_has_a_traceback_only_with_debug(monkeypatch):
+    monkeypatch.setattr(zoo, "list_models", lambda: 1 / 0)
+    assert run("list", status=1).stderr.startswith("error: ZeroDivisionError")
+    with pytest.raises(ZeroDivisionError):
+        run("--debug list")
+
+
+@pytest.mark.full
+def test_train_finetune_export_and_plot():
+    Path("recipe.yaml").write_text(TINY_RECIPE)
+    result = run_apart("train recipe.yaml --train data.csv --valid data.csv --out run")
+    assert (result.returncode, result.stdout) == (0, ""), result.stderr
+    assert "tensorflow" not in result.stderr.lower()
+
+    Path("new.csv").write_text("audio,text\na.wav,zoë\nb.wav,zoë\n")
+    assert "lacks: " in run("check -m run/model.keras new.csv").stdout
+    run("finetune -m run/model.keras --train new.csv --epochs 1 --out mine.keras")
+    assert not Path("mine.keras.checkpoints").exists()
+    assert "lacks: " not in run("check -m mine.keras new.csv").stdout
+
+    for options in ("--out mine.tflite --quantize none --android app", "--out serving/1"):
+        assert run(f"export -m mine.keras {options}").stdout == ""
+    assert Recognizer("mine.tflite").info["quantization"] == "none"
+    assert Path("serving/1/saved_model.pb").exists()
+    texts = {run(f"transcribe -m mine.{kind} a.wav").stdout for kind in ("keras", "tflite")}
+    assert len(texts) == 1
+
+    run("plot -m mine.keras a.wav --out alignment.png")
+    assert Path("alignment.png").read_bytes().startswith(b"\x89PNG")
