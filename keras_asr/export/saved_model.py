@@ -3,11 +3,12 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
+from keras_asr.audio.resampling import MAX_FLOAT_PEAK
 from keras_asr.decoding.options import SearchOptions
 from keras_asr.decoding.recognition import recognize
 from keras_asr.decoding.runner import BATCH_SIGNATURE
@@ -16,7 +17,10 @@ from keras_asr.export.verification import verify
 from keras_asr.files import atomic_output
 from keras_asr.layers.base import Tensor
 from keras_asr.text.normalization import UNSPACED
-from keras_asr.windows import Engine, Outputs
+from keras_asr.windows import TRANSLATE, Engine, Outputs
+
+# Chinese and Japanese, with their punctuation, take no space between two windows' texts.
+_WIDE = rf"[{UNSPACED}\x{{3000}}-\x{{30ff}}\x{{ff01}}-\x{{ff60}}]"
 
 
 def to_saved_model(model: Any, folder: str | os.PathLike[str], **search: Any) -> Path:
@@ -49,43 +53,103 @@ def to_saved_model(model: Any, folder: str | os.PathLike[str], **search: Any) ->
     return folder
 
 
+class _Progress(NamedTuple):
+    """For each row: the samples `done`, its `words` in each language, and their `confidence`."""
+
+    done: Tensor
+    text: Tensor
+    words: Tensor
+    confidence: Tensor
+
+
 def _batch_signature(model: Any, options: SearchOptions) -> Any:
+    """What `keras_asr.windows` does on a host, done in the graph."""
+    codes = ["", *model.config.languages]
+
     def transcribe_batch(
         audio: Tensor, lengths: Tensor, language: Tensor = None
     ) -> dict[str, Tensor]:
         language = tf.zeros_like(lengths) if language is None else language
-        lengths = tf.clip_by_value(lengths, 0, tf.shape(audio)[1])
+        with tf.control_dependencies(_checks(audio, lengths, language, len(codes))):
+            lengths = tf.identity(lengths)
 
-        def next_window(
-            done: Tensor, text: Tensor, sure: Tensor, count: Tensor, spoken: Tensor
-        ) -> Any:
-            span = tf.range(tf.minimum(tf.reduce_max(lengths - done), model.window))
-            places = tf.minimum(done[:, None] + span, tf.shape(audio)[1] - 1)
-            window = tf.gather(audio, places, batch_dims=1)
-            outputs = recognize(model, window, lengths - done, language, options)
-            tokens = tf.cast(outputs["token_count"], tf.float32)
+        def next_window(so_far: _Progress) -> tuple[_Progress]:
+            # Finished rows drop out, so one long recording does not multiply the cost of the rest.
+            rows = tf.where(so_far.done < lengths)
+            done, left = tf.gather_nd(so_far.done, rows), tf.gather_nd(lengths - so_far.done, rows)
+            outputs = recognize(
+                model,
+                _windows(audio, rows, done, tf.minimum(left, model.window)),
+                left,
+                tf.gather_nd(language, rows),
+                options,
+            )
+            text = tf.strings.strip(_strings(outputs["text"], outputs["text_length"]))
+            words = tf.cast(tf.reduce_sum(outputs["token_starts_word"], axis=1), tf.float32)
+            votes = tf.one_hot(outputs["language"], len(codes)) * words[:, None]
+            text = _joined(tf.gather_nd(so_far.text, rows), text)
+            add = tf.tensor_scatter_nd_add
             return (
-                done + outputs["consumed"],
-                tf.strings.strip(text + " " + _strings(outputs["text"], outputs["text_length"])),
-                sure + outputs["confidence"] * tokens,
-                count + tokens,
-                tf.where((count == 0) & (tokens > 0), outputs["language"], spoken),
+                _Progress(
+                    add(so_far.done, rows, outputs["consumed"]),
+                    tf.tensor_scatter_nd_update(so_far.text, rows, text),
+                    add(so_far.words, rows, votes),
+                    add(so_far.confidence, rows, outputs["confidence"] * words),
+                ),
             )
 
-        zeros, nothing = tf.zeros_like(lengths), tf.zeros(tf.shape(lengths))
-        _, text, sure, count, spoken = tf.while_loop(
-            lambda done, *_: tf.reduce_any(done < lengths),
-            next_window,
-            (zeros, tf.fill(tf.shape(lengths), ""), nothing, nothing, zeros),
-            shape_invariants=(tf.TensorShape([None]),) * 5,
+        size = tf.size(lengths)
+        start = _Progress(
+            tf.zeros_like(lengths),
+            tf.fill([size], ""),
+            tf.zeros([size, len(codes)]),
+            tf.zeros([size]),
         )
+        [end] = tf.while_loop(
+            lambda so_far: tf.reduce_any(so_far.done < lengths), next_window, (start,)
+        )
+        words = tf.reduce_sum(end.words, axis=1)
+        likeliest = tf.argmax(end.words, axis=1, output_type=tf.int32)
         return {
-            "text": tf.strings.regex_replace(text, f"([{UNSPACED}，。]) ([{UNSPACED}])", r"\1\2"),
-            "confidence": tf.math.divide_no_nan(sure, count),
-            "language": tf.gather(["", *model.config.languages], spoken),
+            "text": end.text,
+            "confidence": tf.math.divide_no_nan(end.confidence, words),
+            "language": tf.gather(codes, tf.where(words > 0, likeliest, language % TRANSLATE)),
         }
 
     return traced(transcribe_batch, list(BATCH_SIGNATURE), model)
+
+
+def _checks(audio: Tensor, lengths: Tensor, language: Tensor, codes: int) -> list[Any]:
+    """A server's clients get these messages, in place of wrong text or an operator's error."""
+    rows, width = tf.unstack(tf.shape(audio))
+    inside = tf.sequence_mask(tf.pad(lengths, [[0, rows]])[:rows], width)
+    conditions = {
+        "lengths and language must have one value for each row of audio": (
+            tf.equal(tf.size(lengths), rows) & tf.equal(tf.size(language), rows)
+        ),
+        "lengths must lie between 0 and the width of audio": (lengths >= 0) & (lengths <= width),
+        f"language must be 0 to {codes - 1}, plus {TRANSLATE} to translate": (
+            (language >= 0) & (language < 2 * TRANSLATE) & (language % TRANSLATE < codes)
+        ),
+        "audio must lie in [-1, 1]; divide 16-bit samples by 32768": (
+            (tf.abs(audio) <= MAX_FLOAT_PEAK) | ~inside
+        ),
+    }
+    return [tf.Assert(tf.reduce_all(holds), [message]) for message, holds in conditions.items()]
+
+
+def _windows(audio: Tensor, rows: Tensor, starts: Tensor, sizes: Tensor) -> Tensor:
+    span = tf.range(tf.reduce_max(sizes))
+    width = tf.shape(audio, tf.int64)[1]
+    places = rows * width + tf.minimum(tf.cast(starts[:, None] + span, tf.int64), width - 1)
+    samples = tf.clip_by_value(tf.gather(tf.reshape(audio, [-1]), places), -1, 1)
+    return tf.where(span < sizes[:, None], samples, 0.0)
+
+
+def _joined(before: Tensor, after: Tensor) -> Tensor:
+    matches = tf.strings.regex_full_match
+    tight = matches(before, f"(?s).*{_WIDE}") & matches(after, f"(?s){_WIDE}.*")
+    return tf.strings.strip(before + tf.where(tight, "", " ") + after)
 
 
 def _strings(text: Tensor, lengths: Tensor) -> Tensor:

@@ -1,0 +1,22 @@
+plugins {
+    id("com.android.library")
+}
+
+android {
+    namespace = "org.kerasasr"
+    compileSdk = 36
+
+    defaultConfig {
+        minSdk = 23
+    }
+
+    compileOptions {
+        sourceCompatibility = JavaVersion.VERSION_11
+        targetCompatibility = JavaVersion.VERSION_11
+    }
+}
+
+dependencies {
+    // `make android-test` reads this line, and tests with the same release of LiteRT.
+    implementation("com.google.ai.edge.litert:litert:2.1.5")
+}

@@ -1,0 +1,111 @@
+package org.kerasasr;
+
+import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertFalse;
+import static org.junit.Assert.assertTrue;
+
+import java.util.List;
+import org.json.JSONArray;
+import org.json.JSONObject;
+import org.junit.Test;
+
+/** Java says what Python says: the same text, words, times, confidences and language. */
+public class ParityTest {
+  @Test
+  public void lasPyramid() throws Exception {
+    assertFalse(check("las").getText().isEmpty());
+  }
+
+  @Test
+  public void whisperDetectsTheLanguage() throws Exception {
+    assertEquals("en", check("whisper").getLanguage());
+  }
+
+  @Test
+  public void mandarinComesOutInWholeCharacters() throws Exception {
+    String text = check("mandarin").getText();
+    assertTrue(text, text.codePoints().filter(Character::isIdeographic).count() >= 4);
+    assertFalse(text, text.contains("\ufffd"));
+  }
+
+  @Test
+  public void translation() throws Exception {
+    String text = check("translated").getText();
+    assertTrue(text, !text.isEmpty() && text.codePoints().noneMatch(Character::isIdeographic));
+  }
+
+  @Test
+  public void silence() throws Exception {
+    assertEquals("", check("silence").getText());
+  }
+
+  @Test
+  public void audioLongerThanAWindow() throws Exception {
+    List<Word> words = check("long").getWords();
+    assertTrue(words.get(words.size() - 1).getEnd() > Cases.sound("long").length / 16000.0 - 5);
+  }
+
+  @Test
+  public void aFineTunedModelSaysWhatItSaidInKeras() throws Exception {
+    try (Recognizer tuned = Cases.open("finetuned")) {
+      Transcript transcript = tuned.transcribe(Cases.sound("speech"));
+      assertFalse(transcript.getText().isEmpty());
+      assertEquals(Cases.expected("finetuned").getString("text"), transcript.getText());
+      assertEquals(
+          Cases.expected("finetuned").getDouble("confidence"), transcript.getConfidence(), 0.01);
+    }
+  }
+
+  @Test
+  public void otherSampleRates() throws Exception {
+    try (Recognizer whisper = Cases.open("whisper_tiny")) {
+      for (int rate : new int[] {44100, 48000}) {
+        Transcript transcript = whisper.transcribe(Cases.sound("speech_" + rate), rate);
+        assertEquals(Cases.expected("whisper_" + rate).getString("text"), transcript.getText());
+      }
+    }
+  }
+
+  @Test
+  public void streamingSmallChunks() throws Exception {
+    List<Update> updates = checkStream("stream");
+    assertTrue(updates.stream().anyMatch(update -> !update.isFinal()));
+    assertTrue(updates.stream().filter(Update::isFinal).count() >= 2);
+  }
+
+  @Test
+  public void streamingChunksLongerThanAWindow() throws Exception {
+    assertTrue(checkStream("stream_long").size() >= 2);
+  }
+
+  private static Transcript check(String name) throws Exception {
+    JSONObject expected = Cases.expected(name);
+    JSONObject given = expected.getJSONObject("options");
+    Options options =
+        new Options()
+            .withLanguage(given.has("language") ? given.getString("language") : null)
+            .withTranslation(given.optBoolean("translate"));
+    try (Recognizer recognizer = Cases.open(expected.getString("model"))) {
+      short[] sound = Cases.sound(expected.getString("sound"));
+      Transcript transcript = recognizer.transcribe(sound, 16000, options);
+      Cases.assertMatches(expected, transcript);
+      return transcript;
+    }
+  }
+
+  private static List<Update> checkStream(String name) throws Exception {
+    JSONObject expected = Cases.expected(name);
+    try (Recognizer recognizer = Cases.open(expected.getString("model"))) {
+      short[] sound = Cases.sound(expected.getString("sound"));
+      List<Update> updates =
+          Cases.streamed(recognizer.stream(16000), sound, expected.getInt("chunk"));
+      JSONArray wanted = expected.getJSONArray("updates");
+      assertEquals(wanted.length(), updates.size());
+      for (int i = 0; i < wanted.length(); i++) {
+        assertEquals(wanted.getJSONObject(i).getBoolean("final"), updates.get(i).isFinal());
+        Cases.assertMatches(wanted.getJSONObject(i), updates.get(i).getTranscript());
+      }
+      return updates;
+    }
+  }
+}
