@@ -18,7 +18,7 @@ def track(
     from rich.progress import MofNCompleteColumn, Progress
 
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    console = Console(stderr=True)
+    console = Console(stderr=True, soft_wrap=True)
     # Results printed meanwhile go above the bar, unless they are bound for a file or pipe.
     with Progress(
         *columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()
