@@ -1,0 +1,1 @@
+"""Search and all that surrounds it, in TensorFlow operations that convert to TFLite."""

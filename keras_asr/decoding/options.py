@@ -1,5 +1,6 @@
 """How to search."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,7 +10,7 @@ from keras_asr.registry import construct
 MAX_BEAM = 256
 MAX_PHRASES = 10_000
 MAX_PHRASE_LENGTH = 500
-_BEAM_FOR_PHRASES = 4
+_LEAST_USEFUL_BEAM = 4
 
 
 @dataclass(frozen=True)
@@ -20,20 +21,32 @@ class SearchOptions:
         ctc_weight: the share of the CTC prefix score, for models with a CTC head.
         language_model_weight: the weight of the model's language model, if it has one.
         normalize_length: rank finished hypotheses by their score for each character.
+        shortlist_margin: lets Whisper's greedy search skip rare tokens; see `Shortlist`.
         phrases: answer only with one of these, or with nothing.
         phrase_threshold: the least mean token log-probability at which a phrase is accepted.
         hotwords: favour these words or phrases...
         hotword_bonus: ...by this much for each token.
+        rescore: choose among the beam's results with an ARPA file, or if True with the model's
+            language model. It adds `rescore_weight` times the log-probability, and `word_bonus`
+            for each word.
+        recover_unknown: spell a word decoder's unknown words from its character CTC head.
+        converter_beam: the most hypotheses kept by a cascade's second stage.
     """
 
     beam: int = 1
     ctc_weight: float = 0.0
     language_model_weight: float = 0.3
     normalize_length: bool = True
+    shortlist_margin: float | None = None
     phrases: Sequence[str] = ()
     phrase_threshold: float = -3.0
     hotwords: Sequence[str] = ()
     hotword_bonus: float = 2.0
+    rescore: bool | str | os.PathLike[str] = False
+    rescore_weight: float | None = None
+    word_bonus: float = 0.0
+    recover_unknown: bool = True
+    converter_beam: int = 6
 
     def __post_init__(self) -> None:
         if not isinstance(self.beam, int) or not 1 <= self.beam <= MAX_BEAM:
@@ -50,11 +63,11 @@ class SearchOptions:
             object.__setattr__(self, name, texts)
 
     def overridden(self, **changes: Any) -> "SearchOptions":
-        """A copy with the changes that are not None. Phrases and hotwords bring a beam along."""
+        """A copy with the changes that are not None. What needs a beam brings one along."""
         changes = {name: value for name, value in changes.items() if value is not None}
         if "phrases" in changes and not len(changes["phrases"]):
             raise ValueError("phrases is empty: no answer would be possible")
         options = construct(SearchOptions, vars(self) | changes, "search")
-        if "beam" not in changes and (options.phrases or options.hotwords):
-            return replace(options, beam=max(options.beam, _BEAM_FOR_PHRASES))
+        if "beam" not in changes and (options.phrases or options.hotwords or options.rescore):
+            return replace(options, beam=max(options.beam, _LEAST_USEFUL_BEAM))
         return options

@@ -8,8 +8,7 @@ import numpy as np
 import tensorflow as tf
 from keras import ops
 
-from keras_asr.decoding.scorer import NEVER, Suppression
-from keras_asr.decoding.search import repeat
+from keras_asr.decoding.loop import repeat
 from keras_asr.layers.base import Tensor, for_each_hypothesis, rows
 from keras_asr.layers.decoders.base import DecoderState
 from keras_asr.layers.linear import dot_scores
@@ -54,10 +53,9 @@ class Prompt:
             columns[1:1] = [self.start + language, task]
         return ops.stack(columns, axis=1)
 
-    def suppression(self, end_id: int, size: int) -> Suppression:
-        penalties = np.zeros(size, np.float32)
-        penalties[end_id + 1 :] = penalties[list(self.suppressed)] = NEVER
-        return Suppression(tf.constant(penalties))
+    def allowed(self, end_id: int) -> np.ndarray:
+        """The ids that a transcript may hold."""
+        return np.union1d(np.setdiff1d(np.arange(end_id), self.suppressed), [end_id])
 
     def read(self, decoder: Any, state: DecoderState, request: Tensor) -> Opening:
         """Feed all but the last token. Only special tokens are scored, not the whole vocabulary."""

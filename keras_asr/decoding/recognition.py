@@ -3,22 +3,35 @@
 from typing import Any, NamedTuple
 
 import tensorflow as tf
+from keras import ops
 
 from keras_asr.audio import SAMPLE_RATE
 from keras_asr.decoding.activity import measure_activity
 from keras_asr.decoding.ctc_prefix import CtcPrefixScorer
+from keras_asr.decoding.fusion import LanguageModelScorer
 from keras_asr.decoding.options import SearchOptions
 from keras_asr.decoding.phrases import HotwordScorer, PhraseScorer
 from keras_asr.decoding.prompt import Opening
-from keras_asr.decoding.scorer import ALIVE, Scorer
+from keras_asr.decoding.recovery import recover_unknown_words
+from keras_asr.decoding.scorer import ALIVE, Restriction, Scorer
 from keras_asr.decoding.search import Hypotheses, Search
+from keras_asr.decoding.shortlist import Shortlist
 from keras_asr.decoding.spelling import spell
 from keras_asr.decoding.timing import ordered_times
-from keras_asr.layers.base import Memory, Tensor, valid_mask
+from keras_asr.layers.base import (
+    Memory,
+    Tensor,
+    for_each_hypothesis,
+    pick_frames,
+    reshape,
+    valid_mask,
+)
+from keras_asr.layers.losses import with_end
 from keras_asr.text import Tokenizer
 
 _NO_SPEECH = 0.5
 _SURE_ANYWAY = -0.5
+_SYLLABLE_SECONDS = 0.2
 
 
 class Found(NamedTuple):
@@ -27,39 +40,98 @@ class Found(NamedTuple):
     phrases: PhraseScorer | None
 
 
+def _text_scorers(model: Any, options: SearchOptions) -> tuple[list[Scorer], PhraseScorer | None]:
+    """The scorers of the final text; and among them that of the phrases, if there is one."""
+    tokenizer = model.output_tokenizer
+    scorers: list[Scorer] = []
+    if model.language_model and options.language_model_weight:
+        scorers.append(
+            LanguageModelScorer(
+                model.language_model, tokenizer.end_id, options.language_model_weight
+            )
+        )
+    if options.hotwords:
+        scorers.append(HotwordScorer(options.hotwords, tokenizer, options.hotword_bonus))
+    phrases = PhraseScorer(options.phrases, tokenizer) if options.phrases else None
+    return ([*scorers, phrases] if phrases else scorers), phrases
+
+
+def _token_lengths(tokenizer: Tokenizer, options: SearchOptions) -> Tensor | None:
+    # Among phrases the likeliest should win, not the longest.
+    if not options.normalize_length or options.beam == 1 or options.phrases:
+        return None
+    return tf.constant([float(len(spelling)) for spelling in tokenizer.spellings])
+
+
 def find_hypotheses(
     model: Any, memory: Memory, limits: Tensor, language: Tensor, options: SearchOptions
 ) -> Found:
     """Search an encoded batch with all the scorers that the model and the options call for."""
     tokenizer: Tokenizer = model.tokenizer
-    scorers: list[Scorer] = []
+    scorers, phrases = ([], None) if model.converter else _text_scorers(model, options)
     ctc_weight = options.ctc_weight if model.ctc and not model.ctc_tokenizer else 0.0
     if ctc_weight:
         scorers.append(CtcPrefixScorer(*model.ctc(memory), options.beam, ctc_weight))
-    if options.hotwords:
-        scorers.append(HotwordScorer(options.hotwords, tokenizer, options.hotword_bonus))
-    phrases = PhraseScorer(options.phrases, tokenizer) if options.phrases else None
-    if phrases:
-        scorers.append(phrases)
 
+    shortlist = None
     if model.prompt:
+        allowed = model.prompt.allowed(tokenizer.end_id)
+        if options.shortlist_margin and options.beam == 1 and not scorers:
+            table = tf.convert_to_tensor(model.decoder.embedding.table)
+            shortlist = Shortlist(table, allowed, options.shortlist_margin)
         if not phrases:
-            scorers.append(model.prompt.suppression(tokenizer.end_id, len(tokenizer)))
+            scorers.append(Restriction(allowed, len(tokenizer)))
         state = model.decoder.initial_state(memory, options.beam, model.prompt.length - 1)
         opening = model.prompt.read(model.decoder, state, language)
     else:
         state = model.decoder.initial_state(memory, options.beam, 0)
         ones = tf.ones_like(limits)
-        opening = Opening(state, ones * tokenizer.end_id, ones, tf.zeros(tf.shape(limits)))
+        opening = Opening(
+            state, tf.fill(tf.shape(limits), tokenizer.end_id), ones, tf.zeros(tf.shape(limits))
+        )
 
-    lengths = None
-    # Among phrases the likeliest should win, not the longest.
-    if options.normalize_length and options.beam > 1 and not phrases:
-        lengths = tf.constant([float(len(spelling)) for spelling in tokenizer.spellings])
+    lengths = _token_lengths(tokenizer, options)
     search = Search(
-        model.decoder, tokenizer.end_id, model.frame_seconds, lengths, scorers, 1 - ctc_weight
+        model.decoder,
+        tokenizer.end_id,
+        model.frame_seconds,
+        lengths,
+        scorers,
+        1 - ctc_weight,
+        shortlist,
     )
     return Found(search(opening.state, opening.token, memory.lengths, limits), opening, phrases)
+
+
+def _converted(model: Any, found: Found, options: SearchOptions) -> Found:
+    """A cascade's second stage: the single best syllables to words, timed by their syllables."""
+    best = Hypotheses(*(values[:, 0] for values in found.hypotheses))
+    memory = model.converter.encode(with_end(best.tokens, best.lengths, 0), best.lengths)
+    scorers, phrases = _text_scorers(model, options)
+    decoder, lengths = model.converter.decoder, _token_lengths(model.output_tokenizer, options)
+    limits = tf.minimum(2 * best.lengths, model.token_limit(model.window))
+    search = Search(decoder, 0, _SYLLABLE_SECONDS, lengths, scorers)
+    start = decoder.initial_state(memory, min(options.beam, options.converter_beam), 0)
+    words = search(start, tf.zeros_like(limits), memory.lengths, limits)
+    batch, beam, _, width = ops.shape(words.spans)
+    places = tf.minimum(
+        tf.cast(reshape(words.spans, (batch, -1, width)), tf.int32),
+        tf.maximum(best.lengths - 1, 0)[:, None, None],
+    )
+    spans = tf.concat(
+        [pick_frames(best.spans[:, :, i : i + 1], places[:, :, i]) for i in range(width)], axis=2
+    )
+    # A word is no surer than the syllables were.
+    heard = _mean_log_prob(best)[:, None, None]
+    words = words._replace(
+        spans=reshape(spans, (batch, beam, -1, width)), log_probs=words.log_probs + heard
+    )
+    return Found(words, found.opening, phrases)
+
+
+def _mean_log_prob(best: Hypotheses) -> Tensor:
+    mask = valid_mask(best.tokens, best.lengths + 1, "float32")
+    return tf.reduce_sum(best.log_probs * mask, axis=1) / tf.reduce_sum(mask, axis=1)
 
 
 def recognize(
@@ -67,35 +139,46 @@ def recognize(
 ) -> dict[str, Tensor]:
     """Transcribe up to one window of each row of `audio` `[b, samples]`.
 
-    The outputs are those of the exported file, with a batch axis and no fixed widths.
+    The outputs are those of the exported file, with a batch axis and no fixed widths. For
+    rescoring there is a row for every hypothesis, with its `rank`.
     """
     audio = tf.pad(audio[:, : model.window], [[0, 0], [0, 1]])
     activity = measure_activity(audio, tf.minimum(lengths, model.window), model.window)
     memory = model.encode(audio[:, : tf.reduce_max(activity.consumed) + 1], activity.consumed)
     limits = model.token_limit(activity.consumed) * tf.cast(activity.audible, tf.int32)
-    hypotheses, opening, phrases = find_hypotheses(model, memory, limits, language, options)
-    best = Hypotheses(*(values[:, 0] for values in hypotheses))
+    found = find_hypotheses(model, memory, limits, language, options)
+    hypotheses, opening, phrases = _converted(model, found, options) if model.converter else found
 
-    with_end = valid_mask(best.tokens, best.lengths + 1, "float32")
-    log_prob = tf.reduce_sum(best.log_probs * with_end, axis=1) / tf.reduce_sum(with_end, axis=1)
-    accepted = best.ranks > ALIVE
+    kept = hypotheses.ranks.shape[1] if options.rescore else 1
+    best = Hypotheses(
+        *(reshape(x[:, :kept], (ops.shape(x)[0] * kept, *ops.shape(x)[2:])) for x in hypotheses)
+    )
+    activity, memory, no_speech, language = tf.nest.map_structure(
+        lambda x: for_each_hypothesis(x, kept),
+        (activity, memory, opening.no_speech, opening.language),
+    )
+    log_prob = _mean_log_prob(best)
     if phrases:
-        accepted &= log_prob > options.phrase_threshold
+        accepted = log_prob > options.phrase_threshold
     else:
-        accepted &= (opening.no_speech < _NO_SPEECH) | (log_prob > _SURE_ANYWAY)
-    count = best.lengths * tf.cast(accepted, tf.int32)
+        accepted = (no_speech < _NO_SPEECH) | (log_prob > _SURE_ANYWAY)
+    count = best.lengths * tf.cast(accepted & (best.ranks > ALIVE), tf.int32)
 
-    spellings, tokens = model.tokenizer.spellings, best.tokens
+    spellings, parts = model.output_tokenizer.spellings, best.tokens
     if phrases:
-        spellings, tokens = phrases.respell(tokens, count)
-    spelled = spell(spellings, tokens, count)
-    mask = valid_mask(tokens, count, "float32")
+        spellings, parts = phrases.respell(parts, count)
+    elif model.ctc_tokenizer and model.tokenizer.unknown_id and options.recover_unknown:
+        spellings, parts = recover_unknown_words(
+            model, memory, parts, tf.cast(best.spans[:, :, 2], tf.int32)
+        )
+    spelled = spell(spellings, parts, count)
+    mask = valid_mask(best.tokens, count, "float32")
     seconds = tf.cast(activity.consumed, tf.float32) / SAMPLE_RATE
-    return {
+    outputs = {
         "text": spelled.text,
         "text_length": spelled.length,
         "confidence": tf.exp(log_prob) * tf.cast(count > 0, tf.float32),
-        "language": opening.language,
+        "language": language,
         "token_count": count,
         "token_ends": spelled.ends,
         "token_starts_word": spelled.starts_word,
@@ -104,3 +187,4 @@ def recognize(
         "consumed": activity.consumed,
         "pause": activity.pause,
     }
+    return outputs | {"rank": best.ranks} if options.rescore else outputs

@@ -1,6 +1,7 @@
 """Running the recognition graph from Python, in batches of similar length."""
 
 import functools
+import operator
 import threading
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -12,6 +13,7 @@ from keras_asr.audio import SAMPLE_RATE
 from keras_asr.data.pipeline import padded
 from keras_asr.decoding.options import SearchOptions
 from keras_asr.decoding.recognition import recognize
+from keras_asr.decoding.rescoring import rescorer
 from keras_asr.windows import Outputs
 
 BATCH_SIGNATURE = (
@@ -55,10 +57,18 @@ class Runner:
         with self._tracing:
             graph = self.graph(options)
         results: dict[int, Outputs] = {}
+        choose = rescorer(self._model, options) if options.rescore else operator.itemgetter(0)
         most = max(1, _BATCH_HYPOTHESES // options.beam)
         for group in similar_lengths([len(window) for window in windows], most):
-            inputs = (*padded([windows[i] for i in group]), np.int32([languages[i] for i in group]))
+            inputs = (
+                *padded([windows[i] for i in group]),
+                np.array([languages[i] for i in group], np.int32),
+            )
             outputs = {name: x.numpy() for name, x in graph(*map(tf.constant, inputs)).items()}
-            for row, index in enumerate(group):
-                results[index] = {name: values[row] for name, values in outputs.items()}
+            rows = [
+                dict(zip(outputs, row, strict=True)) for row in zip(*outputs.values(), strict=True)
+            ]
+            each = len(rows) // len(group)
+            for place, index in enumerate(group):
+                results[index] = choose(rows[place * each : (place + 1) * each])
         return [results[index] for index in range(len(windows))]

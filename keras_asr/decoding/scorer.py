@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from keras_asr.layers.base import Tensor
 
 NEVER = -1e9
@@ -30,11 +32,12 @@ class Scorer:
         return state
 
 
-class Suppression(Scorer):
-    """Rules out a fixed set of tokens."""
+class Restriction(Scorer):
+    """Rules out all but a fixed set of tokens."""
 
-    def __init__(self, penalties: Any) -> None:
-        self.penalties = penalties
+    def __init__(self, allowed: np.ndarray, size: int) -> None:
+        self.penalties = np.full(size, NEVER, np.float32)
+        self.penalties[allowed] = 0
 
     def score(self, state: Any) -> Tensor:
         return self.penalties

@@ -3,20 +3,25 @@
 Shapes: `b` utterances, `k` the beam, `n = b * k` hypotheses. Greedy search is `k = 1`.
 """
 
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import tensorflow as tf
 from keras import ops
 
+from keras_asr.decoding.loop import repeat
 from keras_asr.decoding.scorer import ALIVE, NEVER, Scorer
+from keras_asr.decoding.shortlist import Candidates, Shortlist
 from keras_asr.decoding.timing import Timing
 from keras_asr.layers.base import Tensor, for_each_hypothesis, positions, reshape
 from keras_asr.layers.decoders.base import Decoder, DecoderState
 
 STEPS_PER_ROUND = 32
 """Buffers grow by this many slots at a time, so a step costs what the text so far needs."""
+
+_FIELDS = 5
 
 
 class Hypotheses(NamedTuple):
@@ -26,7 +31,7 @@ class Hypotheses(NamedTuple):
         tokens: `[b, k, steps]`, with the end token last.
         lengths: `[b, k]`, without the end token.
         log_probs: `[b, k, steps]`, the decoder's, for each token.
-        spans: `[b, k, steps, 2]`, each token's first and last frame.
+        spans: `[b, k, steps, 3]`, each token's first, last and most attended frame.
         scores: `[b, k]`, summed over the decoder and all scorers.
         ranks: `[b, k]`, the scores after length normalisation.
     """
@@ -40,7 +45,7 @@ class Hypotheses(NamedTuple):
 
 
 class _Beam(NamedTuple):
-    """Unfinished hypotheses, one to a row. `record` is `[n, slots, 4]`: token, log-prob, span."""
+    """Unfinished hypotheses, one to a row. `record` is `[n, slots, 5]`: token, log-prob, span."""
 
     token: Tensor
     score: Tensor
@@ -72,6 +77,7 @@ class Search:
     Attributes:
         token_lengths: `[vocabulary]` characters, to rank by score for each character; or None.
         decoder_weight: of the decoder's log-probabilities, beside the scorers.
+        shortlist: speeds up a greedy search whose scorers only rule tokens out.
     """
 
     decoder: Decoder
@@ -80,6 +86,7 @@ class Search:
     token_lengths: Tensor | None = None
     scorers: Sequence[Scorer] = ()
     decoder_weight: float = 1.0
+    shortlist: Shortlist | None = None
 
     def __call__(
         self, start: DecoderState, token: Tensor, frames: Tensor, limits: Tensor
@@ -97,7 +104,7 @@ class Search:
             token=for_each_hypothesis(token, k),
             score=tf.cast(tf.range(count) % k > 0, tf.float32) * NEVER,
             characters=tf.ones([count]),
-            record=tf.zeros([count, 1, 4]),
+            record=tf.zeros([count, 1, _FIELDS]),
             timing=Timing.start(frame_mask, count),
             scorers=tuple(scorer.initial_state(count) for scorer in self.scorers),
             carried=start.carried,
@@ -105,7 +112,7 @@ class Search:
             alignment=start.alignment,
         )
         nothing = tf.zeros([batch, k, 3]) + tf.constant([NEVER, NEVER, 0.0])
-        loop = _Loop(tf.constant(0), beam, _Finished(nothing, tf.zeros([count, 1, 4])))
+        loop = _Loop(tf.constant(0), beam, _Finished(nothing, tf.zeros([count, 1, _FIELDS])))
 
         def alive(loop: _Loop) -> Tensor:
             return tf.reduce_max(loop.beam.score) > ALIVE
@@ -119,7 +126,7 @@ class Search:
             )
 
         summary, record = repeat(one_round, loop, alive, _loosened(loop)).finished
-        record = reshape(record, (batch, k, -1, 4))
+        record = reshape(record, (batch, k, -1, _FIELDS))
         return Hypotheses(
             tokens=tf.cast(record[:, :, :, 0], tf.int32),
             lengths=tf.cast(summary[:, :, 2], tf.int32),
@@ -137,10 +144,14 @@ class Search:
             caches=beam.caches,
             alignment=beam.alignment,
         )
-        logits, state = self.decoder.step(beam.token, state)
+        hidden, state = self.decoder.advance(beam.token, state)
         beam = beam._replace(carried=state.carried, caches=state.caches, alignment=state.alignment)
         must_end = (loop.step >= limits) | (beam.timing.looped() > 0)
-        beam, log_prob = self._extend(beam, tf.cast(logits, tf.float32), must_end, k)
+        exhaustive = functools.partial(self._candidates, hidden, beam.scorers, must_end, k)
+        candidates = (
+            self.shortlist(hidden, must_end, exhaustive) if self.shortlist else exhaustive()
+        )
+        beam, log_prob = _extended(beam, candidates, k)
 
         length = tf.cast(loop.step, tf.float32) - beam.timing.looped()
         alignment = tf.cast(beam.alignment, tf.float32)
@@ -161,32 +172,23 @@ class Search:
         )
         return _Loop(loop.step + 1, *self._retire(beam, loop.finished, length, k))
 
-    def _extend(
-        self, beam: _Beam, logits: Tensor, must_end: Tensor, k: int
-    ) -> tuple[_Beam, Tensor]:
-        """Keep each utterance's best `k` continuations; also give their log-probabilities."""
+    def _candidates(self, hidden: Tensor, states: Any, must_end: Tensor, k: int) -> Candidates:
+        """Each hypothesis's best `k` next tokens. Only those are normalised, to save passes."""
+        logits = tf.cast(self.decoder.logits(hidden), tf.float32)
         peak = tf.reduce_max(logits, axis=1, keepdims=True)
         total = peak + tf.math.log(tf.reduce_sum(tf.exp(logits - peak), axis=1, keepdims=True))
         joint = logits if self.decoder_weight == 1 else logits * self.decoder_weight
-        for scorer, own in zip(self.scorers, beam.scorers, strict=True):
-            joint += scorer.score(own)
-        size = logits.shape[1]
-        width = min(k, size)
-        _, tokens = tf.math.top_k(joint, width)
-        forced = tf.cast(must_end, tf.int32)[:, None]
+        for scorer, state in zip(self.scorers, states, strict=True):
+            joint += scorer.score(state)
+        count, size = ops.shape(logits)
+        _, tokens = tf.math.top_k(joint, min(k, size))
+        forced = tf.expand_dims(tf.cast(must_end, tf.int32), 1)
         tokens += forced * (self.end_id - tokens)
-        places = tokens + tf.range(ops.shape(logits)[0])[:, None] * size
-        log_probs = tf.gather(tf.reshape(logits, [-1]), places) - total
+        places = tokens + tf.expand_dims(tf.range(count) * size, 1)
         scores = tf.gather(tf.reshape(joint, [-1]), places) - total * self.decoder_weight
-        duplicates = tf.cast(forced * tf.minimum(tf.range(width), 1), tf.float32)
-        scores = tf.maximum(scores + beam.score[:, None] + duplicates * NEVER, NEVER)
-
-        tokens, scores, log_probs = (tf.reshape(x, [-1]) for x in (tokens, scores, log_probs))
-        if k > 1:
-            best = _best(tf.reshape(scores, [-1, k * width]), k)
-            beam = tf.nest.map_structure(lambda x: tf.gather(x, best // width), beam)
-            tokens, scores, log_probs = (tf.gather(x, best) for x in (tokens, scores, log_probs))
-        return beam._replace(token=tokens, score=scores), log_probs
+        duplicates = tf.cast(forced * tf.minimum(tf.range(min(k, size)), 1), tf.float32)
+        log_probs = tf.gather(tf.reshape(logits, [-1]), places) - total
+        return Candidates(tokens, scores + duplicates * NEVER, log_probs)
 
     def _retire(
         self, beam: _Beam, finished: _Finished, length: Tensor, k: int
@@ -197,15 +199,27 @@ class Search:
         summary = tf.stack([rank * ended + (1 - ended) * 2 * NEVER, beam.score, length], axis=1)
         summary = tf.concat([finished.summary, tf.reshape(summary, [-1, k, 3])], axis=1)
         batch = ops.shape(summary)[0]
-        records = [reshape(x, (batch, k, -1, 4)) for x in (finished.record, beam.record)]
+        records = [reshape(x, (batch, k, -1, _FIELDS)) for x in (finished.record, beam.record)]
         best = _best(summary[:, :, 0], k)
         finished = _Finished(
             tf.reshape(tf.gather(tf.reshape(summary, [-1, 3]), best), [-1, k, 3]),
-            tf.gather(reshape(tf.concat(records, axis=1), (batch * k * 2, -1, 4)), best),
+            tf.gather(reshape(tf.concat(records, axis=1), (batch * k * 2, -1, _FIELDS)), best),
         )
         promise = tf.reduce_max(tf.reshape(rank + ended * NEVER, [-1, k]), axis=1)
         beaten = for_each_hypothesis(tf.cast(promise <= finished.summary[:, 0, 0], tf.float32), k)
         return beam._replace(score=beam.score + tf.maximum(ended, beaten) * NEVER), finished
+
+
+def _extended(beam: _Beam, candidates: Candidates, k: int) -> tuple[_Beam, Tensor]:
+    """Keep each utterance's best `k` continuations; also give their log-probabilities."""
+    width = candidates.tokens.shape[1]
+    totals = tf.maximum(candidates.scores + tf.expand_dims(beam.score, 1), NEVER)
+    tokens, scores, log_probs = (tf.reshape(x, [-1]) for x in candidates._replace(scores=totals))
+    if k > 1:
+        best = _best(tf.reshape(scores, [-1, k * width]), k)
+        beam = tf.nest.map_structure(lambda x: tf.gather(x, best // width), beam)
+        tokens, scores, log_probs = (tf.gather(x, best) for x in (tokens, scores, log_probs))
+    return beam._replace(token=tokens, score=scores), log_probs
 
 
 def _best(scores: Tensor, k: int) -> Tensor:
@@ -227,24 +241,10 @@ def _grown(loop: _Loop, start: DecoderState) -> _Loop:
 def _loosened(loop: _Loop) -> _Loop:
     """The shapes of `loop`, with the axes that grow left open."""
     shapes = tf.nest.map_structure(lambda x: x.shape, loop)
-    record = tf.TensorShape([shapes.beam.record[0], None, 4])
+    record = tf.TensorShape([shapes.beam.record[0], None, _FIELDS])
     caches = tuple(tf.TensorShape([n, h, None, width]) for n, h, _, width in shapes.beam.caches)
     return _Loop(
         shapes.step,
         shapes.beam._replace(record=record, caches=caches),
         shapes.finished._replace(record=record),
     )
-
-
-def repeat(
-    step: Callable[[Any], Any], state: Any, condition: Callable[[Any], Tensor], shapes: Any = None
-) -> Any:
-    """`state = step(state)` while `condition(state)`. Shapes stay as they are, or as `shapes`."""
-    shapes = shapes or tf.nest.map_structure(lambda x: x.shape, state)
-
-    def body(state: Any) -> list[Any]:
-        state = step(state)
-        tf.nest.map_structure(lambda x, shape: x.set_shape(shape), state, shapes)
-        return [state]
-
-    return tf.while_loop(condition, body, [state], shape_invariants=[shapes])[0]

@@ -29,7 +29,16 @@ def _beginning(spelling: bytes) -> int:
 
 
 def spell(spellings: Sequence[bytes], tokens: Tensor, counts: Tensor) -> Spelled:
-    """Join the spellings of the first `counts` of `tokens` `[b, tokens]`, less a leading space."""
+    """Join the spellings of the first `counts` of `tokens` `[b, tokens]`, less a leading space.
+
+    A token may come in several parts: `[b, tokens, parts]`.
+    """
+    if len(tokens.shape) == 3:
+        parts = tokens.shape[2]
+        whole = spell(spellings, tf.reshape(tokens, [tf.shape(tokens)[0], -1]), counts * parts)
+        return whole._replace(
+            ends=whole.ends[:, parts - 1 :: parts], starts_word=whole.starts_word[:, ::parts]
+        )
     offsets = tf.constant(np.cumsum([0, *map(len, spellings)]), tf.int32)
     letters = tf.constant(np.frombuffer(b"".join(spellings) + b"\0", np.uint8))
     beginnings = tf.constant(np.array([_beginning(spelling) for spelling in spellings], np.uint8))

@@ -7,7 +7,7 @@ import tensorflow as tf
 from keras_asr.layers.base import Tensor
 
 _LONGEST_LOOP = 48
-_STALLED_TOKENS = 8
+_STALLED_TOKENS = 4
 _FASTEST_TOKEN_SECONDS = 0.04
 
 
@@ -40,7 +40,7 @@ class Timing(NamedTuple):
     def advance(
         self, token: Tensor, alignment: Tensor, frame_mask: Tensor, frame_seconds: float
     ) -> tuple[Tensor, "Timing"]:
-        """The token's first and last frame `[n, 2]`, and the new state."""
+        """The token's first, last and most attended frame `[n, 3]`, and the new state."""
         # Attention, filtered by the belief that tokens come in order.
         belief = (alignment + 1e-6) * (self.reached + 0.01) * frame_mask
         reached = tf.cumsum(belief, axis=1) / tf.reduce_sum(belief, axis=1, keepdims=True)
@@ -50,7 +50,8 @@ class Timing(NamedTuple):
         token = tf.cast(token, tf.float32)[:, None]
         least = tf.range(1.0, _LONGEST_LOOP + 1) * (_FASTEST_TOKEN_SECONDS / frame_seconds)
         stalls = tf.equal(token, self.tokens) & (time - self.times < least)
-        return span, Timing(
+        peak = tf.cast(tf.argmax(alignment * frame_mask, 1, output_type=tf.int32), tf.float32)
+        return tf.concat([span, peak[:, None]], axis=1), Timing(
             reached,
             tf.concat([token, self.tokens[:, :-1]], axis=1),
             tf.concat([time, self.times[:, :-1]], axis=1),
@@ -59,7 +60,7 @@ class Timing(NamedTuple):
 
 
 def ordered_times(spans: Tensor, mask: Tensor, frame_seconds: float, seconds: Tensor) -> Tensor:
-    """First and last frames `[b, tokens, 2]` to seconds that never run backwards or overlap."""
+    """First and last frames `[b, tokens, 2 or more]` to seconds that never run backwards or overlap."""
     order = tf.range(tf.shape(spans)[1])
     earlier = tf.cast(order[None, :] <= order[:, None], tf.float32)
     limit = seconds[:, None]

@@ -9,6 +9,7 @@ import tensorflow as tf
 from keras_asr.audio import SAMPLE_RATE
 from keras_asr.decoding.options import SearchOptions
 from keras_asr.decoding.recognition import recognize
+from keras_asr.decoding.recovery import LONGEST_WORD
 from keras_asr.layers.base import Tensor
 from keras_asr.layers.recurrent import portable_operations
 from keras_asr.runtime.recognizer import FORMAT_VERSION
@@ -16,8 +17,14 @@ from keras_asr.windows import TRANSLATE
 
 
 def describe(model: Any, options: SearchOptions) -> dict[str, Any]:
+    if options.rescore:
+        raise ValueError(
+            "Rescoring runs in Python and cannot be exported; a fused language model can"
+        )
     tokens = int(model.token_limit(model.window))
-    longest = max(map(len, model.tokenizer.spellings))
+    longest = max(map(len, model.output_tokenizer.spellings))
+    if model.ctc_tokenizer:
+        longest = max(longest, 1 + LONGEST_WORD * max(map(len, model.ctc_tokenizer.spellings)))
     phrase = max((len(phrase.encode()) for phrase in options.phrases), default=0)
     return {
         "format_version": FORMAT_VERSION,

@@ -1,10 +1,11 @@
 """Normalisation layers."""
 
+import math
 from typing import Any
 
 from keras import ops
 
-from keras_asr.layers.base import Block, Tensor, serializable
+from keras_asr.layers.base import Block, Tensor, serializable, zero_padding
 
 
 @serializable
@@ -21,3 +22,32 @@ class LayerNorm(Block):
         variance = ops.mean(ops.square(centred), axis=-1, keepdims=True)
         outputs = centred * ops.rsqrt(variance + 1e-5) * self.scale + self.offset
         return ops.cast(outputs, self.compute_dtype)
+
+
+@serializable
+class MaskedBatchNorm(Block):
+    """Batch normalisation of `[batch, time, ..., channels]` whose statistics leave padding out."""
+
+    def __init__(self, momentum: float = 0.95, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.momentum = momentum
+
+    def build(self, input_shape: Any = None) -> None:
+        def vector(name: str, start: str, **options: Any) -> Any:
+            return self.add_weight(input_shape[-1:], start, name=name, autocast=False, **options)
+
+        self.scale, self.offset = vector("scale", "ones"), vector("offset", "zeros")
+        self.mean = vector("mean", "zeros", trainable=False, aggregation="mean")
+        self.variance = vector("variance", "ones", trainable=False, aggregation="mean")
+
+    def call(self, inputs: Tensor, lengths: Tensor, training: bool = False) -> Tensor:
+        values, mean, variance = ops.cast(inputs, "float32"), self.mean, self.variance
+        if training and self.trainable:
+            axes = tuple(range(len(inputs.shape) - 1))
+            count = ops.cast(ops.sum(lengths), "float32") * math.prod(inputs.shape[2:-1])
+            mean = ops.sum(zero_padding(values, lengths), axis=axes) / count
+            variance = ops.sum(ops.square(zero_padding(values - mean, lengths)), axis=axes) / count
+            for running, current in ((self.mean, mean), (self.variance, variance)):
+                running.assign(running + (1 - self.momentum) * (current - running))
+        factor = self.scale * ops.rsqrt(variance + 1e-5)
+        return ops.cast(values * factor + (self.offset - mean * factor), self.compute_dtype)

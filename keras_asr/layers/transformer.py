@@ -40,27 +40,35 @@ class ScaledDotProductAttention(Block):
         self.value_map = Linear(width)
         self.output_map = Linear(width)
 
-    def _split(self, values: Tensor) -> Tensor:
+    def _split(self, values: Tensor, order: tuple[int, ...] = (0, 2, 1, 3)) -> Tensor:
         batch, time, _ = ops.shape(values)
-        size = self.width // self.heads
+        shape = (batch, time, self.heads, self.width // self.heads)
         if isinstance(time, int) and time == 1:
-            return reshape(values, (batch, self.heads, 1, size))
-        return ops.transpose(reshape(values, (batch, time, self.heads, size)), (0, 2, 1, 3))
+            return reshape(values, tuple(shape[axis] for axis in order))
+        return ops.transpose(reshape(values, shape), order)
 
     def keys_values(self, source: Tensor) -> KeysValues:
-        return self._split(self.key_map(source)), self._split(self.value_map(source))
+        """Keys `[b, heads, t, size]` and values `[b, heads, size, t]`."""
+        return self._split(self.key_map(source)), self._split(self.value_map(source), (0, 2, 3, 1))
 
     def call(
         self, inputs: Tensor, keys_values: KeysValues, bias: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
         keys, values = keys_values
         queries = self._split(self.query_map(inputs) * (self.width // self.heads) ** -0.5)
-        scores = dot_scores(queries, keys)
+        scores = _dot_scores(queries, keys)
         weights = ops.softmax(scores if bias is None else scores + bias)
-        mixed = ops.matmul(weights, values)
+        mixed = _dot_scores(weights, values)
         if mixed.shape[2] != 1:
             mixed = ops.transpose(mixed, (0, 2, 1, 3))
         return self.output_map(reshape(mixed, ops.shape(inputs))), weights
+
+
+def _dot_scores(queries: Tensor, keys: Tensor) -> Tensor:
+    """A lone query goes on the right: runtimes copy that operand into their own layout."""
+    if queries.shape[2] != 1:
+        return dot_scores(queries, keys)
+    return ops.expand_dims(ops.squeeze(dot_scores(keys, queries), 3), 2)
 
 
 class TransformerLayer(Block):

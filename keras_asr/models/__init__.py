@@ -1,0 +1,1 @@
+"""The one recogniser class and its config."""

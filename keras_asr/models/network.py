@@ -16,6 +16,7 @@ from keras_asr.layers.augmentation import SpecAugment
 from keras_asr.layers.base import Memory, Tensor, decoders, encoders, frontends, valid_mask
 from keras_asr.layers.ctc import CtcHead, ctc_loss, frames_needed
 from keras_asr.layers.losses import sequence_loss, with_end
+from keras_asr.layers.text_models import Converter, LanguageModel
 from keras_asr.models.config import FORMAT_VERSION, CtcConfig, ModelConfig
 from keras_asr.registry import construct
 from keras_asr.text import Tokenizer, tokenizers
@@ -57,6 +58,18 @@ class Network(keras.Model):
             self.ctc_weight = ctc.weight
             self.ctc_skipped = keras.metrics.Sum(name="ctc_skipped")
         self.prompt = construct(Prompt, settings.prompt, "prompt") if settings.prompt else None
+        self.converter = self.converter_tokenizer = self.language_model = None
+        if settings.converter is not None:
+            arguments = dict(settings.converter)
+            self.converter_tokenizer = tokenizers.create(arguments.pop("tokenizer", "hanzi"))
+            sizes = {
+                "source_size": len(self.tokenizer),
+                "vocabulary_size": len(self.converter_tokenizer),
+            }
+            self.converter = construct(Converter, arguments | sizes, "converter")
+        if settings.language_model is not None:
+            arguments = {**settings.language_model, "vocabulary_size": len(self.output_tokenizer)}
+            self.language_model = construct(LanguageModel, arguments, "language_model")
         self.build()
 
     def build(self, input_shape: Any = None) -> None:
@@ -71,6 +84,8 @@ class Network(keras.Model):
         for name in self.targets():
             batch |= {name: one[None], f"{name}_lengths": one}
         self.call(keras.tree.map_structure(ops.convert_to_tensor, batch))
+        if self.language_model:
+            self.language_model(one[None])
         self.built = True
 
     def get_config(self) -> dict[str, Any]:
@@ -91,8 +106,17 @@ class Network(keras.Model):
 
     def targets(self) -> dict[str, Tokenizer]:
         """The tokenizer behind each sequence of ids in a batch."""
-        found = {"tokens": self.tokenizer, "ctc_tokens": self.ctc_tokenizer}
+        found = {
+            "tokens": self.tokenizer,
+            "ctc_tokens": self.ctc_tokenizer,
+            "words": self.converter_tokenizer,
+        }
         return {name: tokenizer for name, tokenizer in found.items() if tokenizer}
+
+    @property
+    def output_tokenizer(self) -> Tokenizer:
+        """That of the final text, which in a cascade is the second stage's."""
+        return self.converter_tokenizer or self.tokenizer
 
     @property
     def cased(self) -> bool:
@@ -176,7 +200,19 @@ class Network(keras.Model):
                 *self.ctc(memory), batch[name], batch[f"{name}_lengths"]
             )
             loss = (1 - self.ctc_weight) * loss + self.ctc_weight * ctc
+        if self.converter:
+            loss = loss + self._converter_loss(self.converter, batch, training)
         return outputs | {"loss": loss}
+
+    def _converter_loss(self, converter: Converter, batch: Batch, training: bool) -> Tensor:
+        """The second stage reads the reference syllables, so it learns apart from the first."""
+        syllables, lengths = batch["tokens"], batch["tokens_lengths"]
+        words = ops.pad(with_end(batch["words"], batch["words_lengths"], 0), [[0, 0], [1, 0]])
+        logits = converter(
+            with_end(syllables, lengths, 0), lengths, words[:, :-1], training=training
+        )
+        mask = valid_mask(logits, batch["words_lengths"] + 1, "float32")
+        return sequence_loss(logits, words[:, 1:], mask, self.config.label_smoothing)[0]
 
     def compute_loss(
         self, x: Any = None, y: Any = None, y_pred: Any = None, sample_weight: Any = None, **_: Any

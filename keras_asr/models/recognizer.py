@@ -13,7 +13,7 @@ from keras_asr.decoding.runner import Runner
 from keras_asr.files import atomic_output
 from keras_asr.layers.base import serializable
 from keras_asr.models.network import Network
-from keras_asr.registry import construct
+from keras_asr.registry import Spec, as_mapping, construct
 from keras_asr.windows import Engine
 
 
@@ -68,6 +68,12 @@ class SpeechRecognizer(Network):
 
         return training.finetune(self, train, validation, **options)
 
+    def train_language_model(self, text: Any, **options: Any) -> list[float]:
+        """Learn from a text file which sentences are likely; see `keras_asr.training.text`."""
+        from keras_asr.training.text import train_language_model
+
+        return train_language_model(self, text, **options)
+
     def plot_attention(self, clip: Any, sample_rate: int | None = None, **options: Any) -> Any:
         """A matplotlib figure of the spectrogram, and of where each head looked for each token."""
         from keras_asr.plotting import plot_attention
@@ -90,7 +96,8 @@ class SpeechRecognizer(Network):
         """
         fresh = type(self)(vars(self.config) | changes)
         for name, part in self.parts().items():
-            if name in fresh.parts() and name not in changes:
+            specs = (getattr(model.config, name) for model in (self, fresh))
+            if name in fresh.parts() and _same_but_for_tokenizer(*specs):
                 for old, new in zip(part.weights, fresh.parts()[name].weights, strict=True):
                     values = np.array(new)
                     values[tuple(map(slice, old.shape))] = np.array(old)
@@ -98,3 +105,7 @@ class SpeechRecognizer(Network):
         # A built Keras model takes no new layers, so it takes on the new model's whole state.
         object.__setattr__(self, "__dict__", vars(fresh))
         self.runner = Runner(self)
+
+
+def _same_but_for_tokenizer(old: Spec, new: Spec) -> bool:
+    return as_mapping(old) | {"tokenizer": None} == as_mapping(new) | {"tokenizer": None}

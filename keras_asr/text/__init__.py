@@ -2,12 +2,14 @@
 
 from keras_asr.text.byte_pairs import BytePairTokenizer
 from keras_asr.text.pieces import CharacterTokenizer, PieceTokenizer, WordTokenizer
+from keras_asr.text.syllables import SyllableTokenizer
 from keras_asr.text.tokenizer import Tokenizer, tokenizers
 
 __all__ = [
     "BytePairTokenizer",
     "CharacterTokenizer",
     "PieceTokenizer",
+    "SyllableTokenizer",
     "Tokenizer",
     "WordTokenizer",
     "tokenizers",

@@ -80,6 +80,7 @@ class _Pretrained:
         if window != "full":
             self.config["encoder"]["stand_ins"] = STAND_INS
         if window == "fast":
+            self.config["search"] = entry.get("search", {})
             self.config["encoder"]["merge_after"] = entry.get(
                 "merge_after", self.config["encoder"]["layers"] // 2
             )

@@ -1,0 +1,1 @@
+"""Attentions for recurrent decoders."""

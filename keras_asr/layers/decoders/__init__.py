@@ -1,0 +1,1 @@
+"""Decoders: a `Memory` and earlier tokens to the next token."""

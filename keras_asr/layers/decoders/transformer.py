@@ -54,16 +54,18 @@ class TransformerDecoderLayer(TransformerLayer):
         beam: int = 1,
         training: bool = False,
     ) -> tuple[Tensor, Tensor, KeysValues]:
-        """Gives the new states, the weights over the memory, and its own keys and values.
+        """Gives the new states, the weights over the memory, and the updated cache.
 
         With a `cache`, `states` is `[b * beam, 1, width]` and is written to the one-hot `slot`.
         """
 
-        def attend_to_self(inputs: Tensor) -> tuple[Tensor, KeysValues]:
+        def attend_to_self(inputs: Tensor) -> tuple[Tensor, KeysValues | None]:
             keys, values = self.self_attention.keys_values(inputs)
+            stored = None
             if cache is not None:
-                keys, values = cache[0] + slot * keys, cache[1] + slot * values
-            return self.self_attention(inputs, (keys, values), causal_bias)[0], (keys, values)
+                stored = (cache[0] + slot * keys, cache[1] + slot * ops.swapaxes(values, 2, 3))
+                keys, values = stored[0], ops.swapaxes(stored[1], 2, 3)
+            return self.self_attention(inputs, (keys, values), causal_bias)[0], stored
 
         def attend_to_memory(inputs: Tensor) -> tuple[Tensor, Tensor]:
             # An utterance's hypotheses act as so many queries, and share its keys.

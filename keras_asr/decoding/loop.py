@@ -1,0 +1,22 @@
+"""A while loop over any nest of tensors."""
+
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from keras_asr.layers.base import Tensor
+
+
+def repeat(
+    step: Callable[[Any], Any], state: Any, condition: Callable[[Any], Tensor], shapes: Any = None
+) -> Any:
+    """`state = step(state)` while `condition(state)`. Shapes stay as they are, or as `shapes`."""
+    shapes = shapes or tf.nest.map_structure(lambda x: x.shape, state)
+
+    def body(state: Any) -> list[Any]:
+        state = step(state)
+        tf.nest.map_structure(lambda x, shape: x.set_shape(shape), state, shapes)
+        return [state]
+
+    return tf.while_loop(condition, body, [state], shape_invariants=[shapes])[0]

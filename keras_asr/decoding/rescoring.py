@@ -1,0 +1,45 @@
+"""A second pass: choosing among a window's best transcripts with a language model."""
+
+import functools
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from keras_asr.decoding.options import SearchOptions
+from keras_asr.decoding.scorer import ALIVE
+from keras_asr.layers.losses import sequence_loss
+from keras_asr.text.arpa import load_arpa
+from keras_asr.windows import Outputs, Window
+
+# The weights of Listen, Attend and Spell, for a score per character, and one for a plain score.
+_DEFAULT_WEIGHTS = {True: 0.008, False: 0.3}
+
+
+def rescorer(model: Any, options: SearchOptions) -> Callable[[Sequence[Outputs]], Outputs]:
+    """A function that picks the best of one window's hypotheses, each of which has its `rank`."""
+    log_prob: Callable[[str], float]
+    if options.rescore is not True:
+        log_prob = load_arpa(Path(str(options.rescore))).log_prob
+    elif model.language_model:
+        log_prob = functools.partial(_own_log_prob, model)
+    else:
+        raise ValueError("rescore=True needs a language model: see train_language_model")
+    weight = options.rescore_weight
+    weight = _DEFAULT_WEIGHTS[options.normalize_length] if weight is None else weight
+
+    def total(outputs: Outputs) -> float:
+        window, rank = Window.read(outputs, 0), outputs["rank"].item()
+        if rank < ALIVE:
+            return -np.inf
+        return rank + weight * log_prob(window.text) + options.word_bonus * len(window.words)
+
+    return lambda hypotheses: max(hypotheses, key=total)
+
+
+def _own_log_prob(model: Any, text: str) -> float:
+    tokenizer = model.output_tokenizer
+    ids = np.array([[tokenizer.end_id, *tokenizer.encode(text), tokenizer.end_id]], np.int32)
+    _, likelihood = sequence_loss(model.language_model(ids[:, :-1]), ids[:, 1:], np.float32(1))
+    return float(likelihood[0])

@@ -1,0 +1,21 @@
+description: "Listen, Attend and Spell on Whisper tiny's frozen encoder"
+mobile:
+  frontend: whisper_tiny
+  augmentation: {band_masks: 0}
+  encoder: {kind: recurrent, units: 192, layers: 2, pyramid: [0, 1], dropout: 0.15}
+  decoder: {kind: recurrent, attention: location, units: 256, sampling: 0.1, dropout: 0.15}
+  ctc: {weight: 0.4, upsample: 2}
+  search: {beam: 4, ctc_weight: 0.4}
+paper:
+  frontend: whisper_tiny
+  augmentation: {band_masks: 0}
+  encoder: {kind: recurrent, units: 256, layers: 3, pyramid: [1, 2]}
+  decoder:
+    kind: recurrent
+    attention: {kind: mlp_dot, units: 256}
+    units: 512
+    layers: 2
+    output_units: 512
+    sampling: 0.1
+  ctc: {weight: 0.2, upsample: 2}
+  search: {beam: 32, ctc_weight: 0.3}
