@@ -1,7 +1,7 @@
 #!/bin/bash
-# install PACKAGE...                    Install those that are missing.
-# android-jar FILE                      Put a real android.jar there.
-# arm-python FOLDER                     Unpack Debian's arm64 Python there, for qemu.
+# install PACKAGE...   Install those that are missing.
+# android-jar FILE     Put a real android.jar there.
+# arm-python FOLDER    Unpack Debian's arm64 Python there, for qemu.
 set -euo pipefail
 
 scratch=$(mktemp -d)
@@ -26,8 +26,8 @@ private_apt() {
 # Use another release or architecture of the Debian mirror that this machine already uses.
 use_debian() {
   local mirror
-  mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE)' |
-    awk '$2 == "bookworm" && !found++ {print $1}')
+  mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE) $(COMPONENT)' |
+    awk '$2 == "bookworm" && $3 == "main" && !found++ {print $1}')
   [ -n "$mirror" ] || { echo "$2" >&2; exit 1; }
   echo "deb $mirror $1 main" > "$scratch/sources.list"
   source=(-o Dir::Etc::SourceList="$scratch/sources.list" -o Dir::Etc::SourceParts=-)
