@@ -37,6 +37,9 @@ def finetune(
     checkpoints = out.with_name(f"{out.name}.checkpoints")
     options.check_outputs([out, checkpoints], [model, *train, *(valid or [])])
     corpus, validation = data.load(train), data.load(valid) if valid else None
+    from keras_asr.training import default_strategy
+
+    strategy = default_strategy()  # A cluster must be joined before any model is made.
     recognizer = options.load_keras(model)
     with redirect_stdout(sys.stderr):
         recognizer.finetune(
@@ -45,6 +48,7 @@ def finetune(
             epochs=epochs,
             learning_rate=learning_rate,
             checkpoints=checkpoints,
+            strategy=strategy,
         )
     recognizer.save(out)
     shutil.rmtree(checkpoints, ignore_errors=True)

@@ -1,6 +1,8 @@
 """A corpus as `tf.data` batches: bucketed by length, decoded in parallel and prefetched."""
 
+import functools
 import itertools
+import math
 import tempfile
 import threading
 import weakref
@@ -12,9 +14,13 @@ import tensorflow as tf
 
 from keras_asr.data.augment import add_noise, change_speed, coloured_noises
 from keras_asr.data.corpus import Corpus
+from keras_asr.progress import track
 from keras_asr.text import Tokenizer
 
-_CACHED_HOURS = 50
+CACHED_HOURS = 50
+"""Up to this much sound is decoded once and kept on disk: about 230 MB for each hour."""
+
+_MOST_PASSES = 10
 _PARALLEL_BATCHES = 4
 
 
@@ -29,17 +35,27 @@ class Loading:
         seed: fixes the order and the augmentation of every epoch.
     """
 
-    batch_seconds: float = 80.0
-    batch_size: int = 64
-    speed: float = 0.0
-    noise: float = 0.0
+    batch_seconds: float = 40.0
+    batch_size: int = 16
+    speed: float = 0.1
+    noise: float = 0.3
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if self.batch_seconds <= 0 or self.batch_size < 1:
-            raise ValueError("batch_seconds and batch_size must be positive")
-        if not 0 <= self.speed <= 0.5:
-            raise ValueError(f"speed must lie between 0 and 0.5, not {self.speed}")
+        self._require("batch_seconds", 0.01)
+        self._require("batch_size", 1, whole=True)
+        self._require("speed", 0, 0.5)
+        self._require("noise", 0, 1)
+        self._require("seed", 0, 2**31 - 1, whole=True)
+
+    def _require(
+        self, name: str, least: float, most: float = math.inf, whole: bool = False
+    ) -> None:
+        value = getattr(self, name)
+        if not (isinstance(value, int if whole else int | float) and least <= value <= most):
+            kind = "a whole number" if whole else "a number"
+            limits = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
+            raise ValueError(f"{name} must be {kind} {limits}, not {value!r}")
 
 
 def padded(arrays: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
@@ -76,13 +92,14 @@ class DiskCache:
 
 
 class Batches:
-    """Every batch is a function of its epoch and step alone, so training can resume anywhere.
+    """Every batch is a function of its number alone, so training can resume anywhere.
 
     Args:
         targets: the tokenizer for each sequence of ids wanted in a batch.
         language: the `language` input of every utterance.
         featurize: a frozen front end. Its outputs are cached and take the place of the audio,
             which is then not augmented.
+        least_steps: a small corpus is passed over up to ten times in an epoch, to reach this.
     """
 
     def __init__(
@@ -92,6 +109,7 @@ class Batches:
         loading: Loading,
         language: int = 0,
         featurize: Callable[[np.ndarray], np.ndarray] | None = None,
+        least_steps: float = 0,
     ) -> None:
         if not len(corpus):
             raise ValueError("There are no utterances to train on")
@@ -103,7 +121,11 @@ class Batches:
         def read(index: int) -> np.ndarray:
             return transform(corpus[index].samples())
 
-        self._read = DiskCache(read) if corpus.hours <= _CACHED_HOURS else read
+        self._read = DiskCache(read) if featurize or corpus.hours <= CACHED_HOURS else read
+        if featurize:
+            # TensorFlow can deadlock when one of its input threads runs a graph of its own.
+            for index in track(range(len(corpus)), "Encoding", len(corpus)):
+                self._read(index)
         self._coloured = coloured_noises()
         self._silent = [i for i, utterance in enumerate(corpus) if not utterance.text.strip()]
         # The batch sizes are settled once, so that every epoch has as many steps.
@@ -114,22 +136,26 @@ class Batches:
                 size >= loading.batch_size or (size + 1) * seconds > loading.batch_seconds
             ):
                 self._edges.append(index)
+        self.passes = int(np.clip(math.ceil(least_steps / len(self._edges)), 1, _MOST_PASSES))
+        self._plan = functools.lru_cache(2)(self.plan)
 
     def __len__(self) -> int:
-        return len(self._edges)
+        return len(self._edges) * self.passes
 
-    def plan(self, epoch: int) -> list[np.ndarray]:
-        """The utterances of each batch. Jitter mixes neighbouring lengths anew in each epoch."""
-        random = np.random.default_rng([self.loading.seed, epoch])
+    def plan(self, sweep: int) -> list[np.ndarray]:
+        """The utterances of each batch in one pass. Jitter mixes neighbouring lengths anew."""
+        random = np.random.default_rng([self.loading.seed, sweep])
         order = np.argsort(self._seconds * random.uniform(0.93, 1.07, len(self._seconds)))
         groups = np.split(order, self._edges[1:])
         return [groups[i] for i in random.permutation(len(groups))]
 
-    def load(self, indices: np.ndarray, epoch: int, step: int) -> tuple[np.ndarray, ...]:
+    def load(self, number: int) -> tuple[np.ndarray, ...]:
         """Padded inputs, their lengths, and the normalised text for each target."""
+        sweep, step = divmod(int(number), len(self._edges))
+        indices = self._plan(sweep)[step]
         clips = [self._read(index) for index in indices.tolist()]
         if not self._featurized:
-            clips = self._augment(clips, np.random.default_rng([self.loading.seed, epoch, step]))
+            clips = self._augment(clips, np.random.default_rng([self.loading.seed, sweep, step]))
         texts = (
             np.array(
                 [tokenizer.normalize(self.corpus[i].text).encode() for i in indices.tolist()],
@@ -154,29 +180,30 @@ class Batches:
             augmented.append(clip)
         return augmented
 
-    def dataset(self, first_epoch: int = 0, first_step: int = 0) -> tf.data.Dataset:
-        """One epoch, from `first_step` on. Each new pass over the dataset is the next epoch."""
-        epochs = itertools.count(first_epoch)
+    def dataset(self) -> tf.data.Dataset:
+        """One epoch, for `fit`. Each new pass over the dataset is the next epoch."""
+        starts = itertools.count(0, len(self))
 
-        def steps() -> Iterator[tuple[np.ndarray, int, int]]:
-            epoch = next(epochs)
-            for step, indices in enumerate(self.plan(epoch)[first_step:], first_step):
-                yield indices, epoch, step
+        def numbers() -> Iterator[int]:
+            start = next(starts)
+            yield from range(start, start + len(self))
 
-        specs = tuple(tf.TensorSpec(shape, tf.int64) for shape in ([None], [], []))
-        return (
-            tf.data.Dataset.from_generator(steps, output_signature=specs)
-            .apply(tf.data.experimental.assert_cardinality(len(self) - first_step))
-            .map(
-                tf.autograph.experimental.do_not_convert(self._batch),
-                num_parallel_calls=_PARALLEL_BATCHES,
-            )
-            .prefetch(2)
+        epoch = tf.data.Dataset.from_generator(
+            numbers, output_signature=tf.TensorSpec([], tf.int64)
         )
+        return self._loaded(epoch.apply(tf.data.experimental.assert_cardinality(len(self))))
 
-    def _batch(self, indices: tf.Tensor, epoch: tf.Tensor, step: tf.Tensor) -> dict[str, tf.Tensor]:
+    def between(self, start: int, stop: int) -> tf.data.Dataset:
+        """The batches with these numbers, which run on from one epoch to the next."""
+        return self._loaded(tf.data.Dataset.range(start, stop))
+
+    def _loaded(self, numbers: tf.data.Dataset) -> tf.data.Dataset:
+        load = tf.autograph.experimental.do_not_convert(self._batch)
+        return numbers.map(load, num_parallel_calls=_PARALLEL_BATCHES).prefetch(2)
+
+    def _batch(self, number: tf.Tensor) -> dict[str, tf.Tensor]:
         types = [tf.float32, tf.int32] + [tf.string] * len(self.targets)
-        inputs, lengths, *texts = tf.numpy_function(self.load, [indices, epoch, step], types)
+        inputs, lengths, *texts = tf.numpy_function(self.load, [number], types)
         name = "features" if self._featurized else "audio"
         inputs.set_shape([None, None, *(self._read(0).shape[1:] if self._featurized else ())])
         lengths.set_shape([None])

@@ -20,6 +20,7 @@ class SearchOptions:
         beam: hypotheses kept; 1 is greedy.
         ctc_weight: the share of the CTC prefix score, for models with a CTC head.
         language_model_weight: the weight of the model's language model, if it has one.
+        fill_beam: search on until no runner-up can be bettered either, for a full n-best list.
         normalize_length: rank finished hypotheses by their score for each character.
         shortlist_margin: lets Whisper's greedy search skip rare tokens; see `Shortlist`.
         phrases: answer only with one of these, or with nothing.
@@ -36,10 +37,11 @@ class SearchOptions:
     beam: int = 1
     ctc_weight: float = 0.0
     language_model_weight: float = 0.3
+    fill_beam: bool = False
     normalize_length: bool = True
     shortlist_margin: float | None = None
     phrases: Sequence[str] = ()
-    phrase_threshold: float = -3.0
+    phrase_threshold: float = -2.2
     hotwords: Sequence[str] = ()
     hotword_bonus: float = 2.0
     rescore: bool | str | os.PathLike[str] = False

@@ -1,5 +1,6 @@
 """Sound in, text out: the whole recogniser as one graph."""
 
+import functools
 from typing import Any, NamedTuple
 
 import tensorflow as tf
@@ -29,8 +30,9 @@ from keras_asr.layers.base import (
 from keras_asr.layers.losses import with_end
 from keras_asr.text import Tokenizer
 
-_NO_SPEECH = 0.5
-_SURE_ANYWAY = -0.5
+# Whisper's words are dropped if its chance of no speech is above the first number of a pair and
+# their mean log-probability is below the second. Single spoken words often reach a chance of 0.7.
+_NOT_SPEECH = ((0.55, -1.0), (0.8, -0.5))
 _SYLLABLE_SECONDS = 0.2
 
 
@@ -99,6 +101,7 @@ def find_hypotheses(
         scorers,
         1 - ctc_weight,
         shortlist,
+        options.fill_beam,
     )
     return Found(search(opening.state, opening.token, memory.lengths, limits), opening, phrases)
 
@@ -161,7 +164,7 @@ def recognize(
     if phrases:
         accepted = log_prob > options.phrase_threshold
     else:
-        accepted = (no_speech < _NO_SPEECH) | (log_prob > _SURE_ANYWAY)
+        accepted = ~functools.reduce(tf.logical_or, [(no_speech > chance) & (log_prob < level) for chance, level in _NOT_SPEECH])
     count = best.lengths * tf.cast(accepted & (best.ranks > ALIVE), tf.int32)
 
     spellings, parts = model.output_tokenizer.spellings, best.tokens

@@ -22,6 +22,8 @@ STEPS_PER_ROUND = 32
 """Buffers grow by this many slots at a time, so a step costs what the text so far needs."""
 
 _FIELDS = 5
+# A hypothesis goes on while this many more characters, at no cost, would make it the best.
+_FREE_CHARACTERS = 20
 
 
 class Hypotheses(NamedTuple):
@@ -78,6 +80,7 @@ class Search:
         token_lengths: `[vocabulary]` characters, to rank by score for each character; or None.
         decoder_weight: of the decoder's log-probabilities, beside the scorers.
         shortlist: speeds up a greedy search whose scorers only rule tokens out.
+        fill_beam: stop when the last of the finished cannot be beaten, not the first.
     """
 
     decoder: Decoder
@@ -87,6 +90,7 @@ class Search:
     scorers: Sequence[Scorer] = ()
     decoder_weight: float = 1.0
     shortlist: Shortlist | None = None
+    fill_beam: bool = False
 
     def __call__(
         self, start: DecoderState, token: Tensor, frames: Tensor, limits: Tensor
@@ -205,8 +209,11 @@ class Search:
             tf.reshape(tf.gather(tf.reshape(summary, [-1, 3]), best), [-1, k, 3]),
             tf.gather(reshape(tf.concat(records, axis=1), (batch * k * 2, -1, _FIELDS)), best),
         )
-        promise = tf.reduce_max(tf.reshape(rank + ended * NEVER, [-1, k]), axis=1)
-        beaten = for_each_hypothesis(tf.cast(promise <= finished.summary[:, 0, 0], tf.float32), k)
+        hope = 0 if self.token_lengths is None else _FREE_CHARACTERS
+        best_case = beam.score / (beam.characters + hope) + ended * NEVER
+        promise = tf.reduce_max(tf.reshape(best_case, [-1, k]), axis=1)
+        to_beat = finished.summary[:, k - 1 if self.fill_beam else 0, 0]
+        beaten = for_each_hypothesis(tf.cast(promise <= to_beat, tf.float32), k)
         return beam._replace(score=beam.score + tf.maximum(ended, beaten) * NEVER), finished
 
 

@@ -1,23 +1,90 @@
 """How to train."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from keras_asr.data.pipeline import Loading
+from keras_asr.decoding.options import MAX_BEAM
+from keras_asr.registry import construct, one_of
+
+_FULL_TO_LORA_RATE = 0.03
 
 
 @dataclass(frozen=True)
 class Recipe(Loading):
-    """
+    """The defaults suit the fine-tuning of a small model.
+
     Attributes:
-        epochs: passes over the data.
-        learning_rate: the peak, reached after the `warmup` share of the steps and followed by a
-            cosine decay.
-        patience: stop after this many epochs without a better validation error rate.
+        epochs: rounds of training, each followed by validation.
+        min_steps: each epoch passes over a small corpus up to ten times, to reach this in all.
+        learning_rate: AdamW's peak, reached after the `warmup` share of the steps and followed by
+            a cosine decay to a hundredth.
+        clip_norm: the largest norm of an update's gradient, summed over all devices.
+        discard_above: skip updates whose norm is this many times the running mean; 0 keeps all.
+        patience: stop after this many epochs with more validation errors than the best; 0 never.
+        freeze: names from `model.parts()` that stay as they are.
+        lora_rank: train adapters of this rank in place of the weights; 0 trains the weights.
+        language: the code of the language spoken. Whisper detects it when this is None.
+        weight_noise: the deviation of noise added to the trained matrices for each step.
+        mwer: minimise the expected word errors of this many hypotheses...
+        mwer_after: ...once this many epochs are done...
+        mwer_cross_entropy: ...keeping this share of the ordinary loss.
+        accumulate: batches whose gradients make one update.
+        precision: "float32", "mixed_float16" or "mixed_bfloat16".
+        cache_features: run a frozen pretrained front end once, and leave the sound unaugmented.
+        checkpoint_minutes: between checkpoints, besides those that end each epoch.
     """
 
     epochs: int = 10
+    min_steps: int = 600
     learning_rate: float = 1e-3
     warmup: float = 0.1
     weight_decay: float = 0.01
     clip_norm: float = 5.0
-    patience: int | None = None
+    discard_above: float = 0.0
+    patience: int = 5
+    freeze: Sequence[str] = ()
+    lora_rank: int = 0
+    language: str | None = None
+    weight_noise: float = 0.0
+    mwer: int = 0
+    mwer_after: int = 0
+    mwer_cross_entropy: float = 0.01
+    accumulate: int = 1
+    precision: str = "float32"
+    cache_features: bool = True
+    checkpoint_minutes: float = 5.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("epochs", "accumulate"):
+            self._require(name, 1, whole=True)
+        for name in ("min_steps", "patience", "mwer_after"):
+            self._require(name, 0, whole=True)
+        for name in ("warmup", "weight_decay", "weight_noise", "mwer_cross_entropy"):
+            self._require(name, 0, 1)
+        self._require("learning_rate", 1e-12, 1)
+        self._require("clip_norm", 1e-12)
+        self._require("lora_rank", 0, 1024, whole=True)
+        self._require("checkpoint_minutes", 0)
+        if self.discard_above:
+            self._require("discard_above", 2)
+        if self.mwer:
+            self._require("mwer", 2, MAX_BEAM, whole=True)
+        one_of("precision", self.precision, "float32", "mixed_float16", "mixed_bfloat16")
+        if not isinstance(self.language, str | None):
+            raise ValueError(f"language must be a code such as 'en', not {self.language!r}")
+        names = [self.freeze] if isinstance(self.freeze, str) else self.freeze
+        object.__setattr__(self, "freeze", tuple(names))
+
+
+def overlaid(defaults: Mapping[str, Any], changes: Mapping[str, Any]) -> Recipe:
+    """The general recipe, under a model's `defaults`, under the `changes` that are not None."""
+    given = {name: value for name, value in changes.items() if value is not None}
+    implied: dict[str, Any] = {"min_steps": 0} if "epochs" in given else {}
+    if defaults.get("lora_rank") and given.get("lora_rank") == 0:
+        # The rate that suits adapters would wreck the weights themselves.
+        rate = defaults.get("learning_rate", Recipe.learning_rate)
+        implied["learning_rate"] = rate * _FULL_TO_LORA_RATE
+    return construct(Recipe, {**defaults, **implied, **given}, "training")

@@ -1,50 +1,239 @@
-"""The training loop."""
+"""The training loop: epochs, validation, early stopping and resuming."""
 
+import itertools
 import math
-import sys
+import threading
 import time
+import zlib
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from keras_asr.data import Corpus
 from keras_asr.data.pipeline import Batches
 from keras_asr.evaluation import evaluate
 from keras_asr.progress import track
+from keras_asr.training.checkpoints import FIXED, LATEST, Checkpoints, Saved
+from keras_asr.training.distribution import from_every_replica, is_chief
+from keras_asr.training.interruption import deferred_interrupt
+from keras_asr.training.logs import Board, say
 from keras_asr.training.recipe import Recipe
+from keras_asr.training.updates import Guard, Update, Updater
+from keras_asr.training.working_copy import WorkingCopy, assign, values_of
+
+_STEPS_BETWEEN_LOGS = 20
 
 
-def run(model: Any, train: Corpus, valid: Corpus, recipe: Recipe, folder: Path) -> None:
-    """Train `model`, leaving the weights with the lowest validation error in it and in `folder`."""
-    batches = Batches(train, model.targets(), recipe)
-    steps = len(batches) * recipe.epochs
-    warmup = round(steps * recipe.warmup)
-    schedule = keras.optimizers.schedules.CosineDecay(
-        0.0, steps - warmup, alpha=0.01, warmup_target=recipe.learning_rate, warmup_steps=warmup
-    )
-    model.compile(
-        keras.optimizers.AdamW(
-            schedule, recipe.weight_decay, beta_2=0.98, global_clipnorm=recipe.clip_norm
+@dataclass
+class Tally:
+    """Totals over the epoch so far."""
+
+    loss: float = 0.0
+    updates: int = 0
+    ctc_skipped: int = 0
+
+    def add(self, update: Update) -> None:
+        self.ctc_skipped += update.ctc_skipped
+        if update.applied:
+            self.loss += update.loss
+            self.updates += 1
+
+
+@dataclass
+class Progress:
+    """`best_errors` are the validation WER and CER after `best_epoch`; epoch 0 is the start."""
+
+    step: int = 0
+    epoch: int = 0
+    best_epoch: int = 0
+    best_errors: list[float] = field(default_factory=lambda: [math.inf, math.inf])
+    history: dict[str, list[float]] = field(default_factory=dict)
+
+
+class Trainer:
+    """Trains `model`, and leaves in it the weights with the fewest validation errors.
+
+    Args:
+        on_best: called by the chief whenever `model` holds new best weights.
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        batches: Batches,
+        valid: Corpus,
+        recipe: Recipe,
+        strategy: tf.distribute.Strategy,
+        checkpoints: Checkpoints | None = None,
+        logs: Path | None = None,
+        on_best: Callable[[], None] | None = None,
+    ) -> None:
+        self.batches, self.valid, self.recipe, self.strategy = batches, valid, recipe, strategy
+        self.checkpoints, self.on_best = checkpoints, on_best
+        self.chief = is_chief(strategy)
+        self.steps = len(batches) * recipe.epochs
+        self.copy = WorkingCopy(model, recipe, strategy)
+        spec = batches.between(0, 1).element_spec
+        self.updater = Updater(self.copy, recipe, strategy, self.steps, spec)
+        self.progress, self.tally = Progress(), Tally()
+        self.best = values_of(self.copy.changing)
+        self.board = Board(logs if self.chief else None)
+        self._saved_at = time.monotonic()
+
+    def run(self, saved: Saved | None, score_start: bool) -> keras.callbacks.History:
+        """Go on from `saved`, if given. With `score_start`, the first weights compete for best."""
+        if saved:
+            self._restore(saved)
+        self._require_same_start()
+        try:
+            if not saved:
+                self._begin(score_start)
+            with deferred_interrupt() as interrupted:
+                self._train(interrupted)
+        finally:
+            assign(self.copy.changing, self.best)
+            self.copy.publish()
+            self.board.close()
+        wer = f"validation WER {self.progress.best_errors[0]:.2%}"
+        if self.progress.best_epoch:
+            say(f"Kept the weights of epoch {self.progress.best_epoch}: {wer}")
+        else:
+            say(f"Kept the starting weights, which no epoch bettered: {wer}")
+        history = keras.callbacks.History()
+        history.history, history.epoch = self.progress.history, list(range(self.progress.epoch))
+        history.set_params({"epochs": self.recipe.epochs, "steps": len(self.batches)})
+        return history
+
+    def _begin(self, score_start: bool) -> None:
+        if self.checkpoints and self.chief:
+            self.checkpoints.write(FIXED, {}, {"fixed": values_of(self.copy.fixed)})
+        passes = f" ({self.batches.passes} passes over the data)" * (self.batches.passes > 1)
+        count = sum(math.prod(variable.shape) for variable in self.copy.trained)
+        say(
+            f"Training {count:,} parameters for up to {self.recipe.epochs} epochs "
+            f"of {len(self.batches)} steps{passes}"
         )
-    )
-    model.optimizer.build(model.trainable_variables)
-    dataset = batches.dataset()
-    step = tf.function(model.train_step, input_signature=[dataset.element_spec], autograph=False)
-    best_error, best_weights = math.inf, model.get_weights()
-    for epoch in range(1, recipe.epochs + 1):
-        started = time.monotonic()
-        model.reset_metrics()
-        for batch in track(dataset, f"Epoch {epoch}", len(batches)):
-            logs = step(batch)
-        error = evaluate(model, valid).wer
-        seconds = time.monotonic() - started
-        print(
-            f"Epoch {epoch}: loss {logs['loss']:.3f}, WER {error:.2%}, {seconds:.0f} s",
-            file=sys.stderr,
+        if score_start:
+            wer, cer = self._validate()
+            say(f"Before training: validation WER {wer:.2%}, CER {cer:.2%}")
+            self.board.write(0, {"val_wer": wer, "val_cer": cer})
+
+    def _train(self, interrupted: threading.Event) -> None:
+        progress, recipe = self.progress, self.recipe
+        stream = iter(self.batches.between(progress.step, self.steps))
+        while not self._finished() and not interrupted.is_set():
+            started, update = time.monotonic(), None
+            left = (progress.epoch + 1) * len(self.batches) - progress.step
+            mwer = bool(recipe.mwer) and progress.epoch >= recipe.mwer_after
+            for batch in track(itertools.islice(stream, left), f"Epoch {progress.epoch + 1}", left):
+                update = self.updater(batch, progress.step, mwer)
+                self.tally.add(update)
+                progress.step += 1
+                if progress.step % _STEPS_BETWEEN_LOGS == 0:
+                    self.board.write(progress.step, {"batch_loss": update.loss})
+                if interrupted.is_set():
+                    self._stop_early()
+                    return
+                if time.monotonic() - self._saved_at >= 60 * recipe.checkpoint_minutes:
+                    self._save()
+            self._end_epoch(update, started)
+
+    def _finished(self) -> bool:
+        epoch, recipe = self.progress.epoch, self.recipe
+        stale = epoch - self.progress.best_epoch
+        return epoch >= recipe.epochs or 0 < recipe.patience <= stale
+
+    def _end_epoch(self, last: Update | None, started: float) -> None:
+        progress, tally = self.progress, self.tally
+        progress.epoch += 1
+        wer, cer = self._validate()
+        loss = tally.loss / tally.updates if tally.updates else math.nan
+        discarded = len(self.batches) - tally.updates
+        figures = {
+            "loss": loss,
+            "val_wer": wer,
+            "val_cer": cer,
+            "learning_rate": float(self.updater.optimizer.learning_rate),
+            "ctc_skipped": tally.ctc_skipped,
+            "discarded_steps": discarded,
+        }
+        for name, value in figures.items():
+            progress.history.setdefault(name, []).append(value)
+        self.board.write(progress.step, figures, last.alignment if last else None)
+        self.tally = Tally()
+        self._save()
+        say(
+            f"Epoch {progress.epoch}/{self.recipe.epochs}: loss {loss:.3f}, "
+            f"validation WER {wer:.2%}, CER {cer:.2%}, {time.monotonic() - started:.0f} s"
+            + f"; {tally.ctc_skipped} clips too fast for the CTC loss" * bool(tally.ctc_skipped)
+            + f"; {discarded} steps discarded for their gradients' size" * bool(discarded)
         )
-        if error <= best_error:
-            best_error, best_weights = error, model.get_weights()
-            model.save(folder / "model.keras")
-    model.set_weights(best_weights)
+
+    def _validate(self, alone: bool = False) -> list[float]:
+        """Score the present weights, and remember them unless earlier ones did better."""
+        self.copy.publish()
+        report = evaluate(self.copy.original, self.valid, language=self.recipe.language)
+        errors = [report.wer, report.cer]
+        if not alone:
+            # All workers go by the chief's figures, or one might stop while the rest wait for it.
+            errors = from_every_replica(self.strategy, errors)[0].tolist()
+        if errors <= self.progress.best_errors:
+            self.progress.best_errors, self.progress.best_epoch = errors, self.progress.epoch
+            self.best = values_of(self.copy.changing)
+            if self.on_best and self.chief:
+                self.on_best()
+        return errors
+
+    def _stop_early(self) -> None:
+        if self.checkpoints:
+            self._save()
+            say(f"Stopped at step {self.progress.step}; the same command resumes from there")
+        else:
+            say("Stopping; the model will keep its best weights, the latest ones included")
+            self._validate(alone=True)
+
+    def _save(self) -> None:
+        if self.checkpoints and self.chief:
+            parts = {"progress": self.progress, "tally": self.tally, "guard": self.updater.guard}
+            state = {name: asdict(part) for name, part in parts.items()}  # type: ignore[call-overload]
+            arrays = {
+                "weights": values_of(self.copy.changing),
+                "optimizer": values_of(self.updater.optimizer.variables),
+                "best": self.best,
+            }
+            self.checkpoints.write(LATEST, state, arrays)
+        self._saved_at = time.monotonic()
+
+    def _restore(self, saved: Saved) -> None:
+        groups = {
+            "fixed": self.copy.fixed,
+            "weights": self.copy.changing,
+            "optimizer": self.updater.optimizer.variables,
+        }
+        for name, variables in groups.items():
+            if [a.shape for a in saved.arrays[name]] != [tuple(v.shape) for v in variables]:
+                raise ValueError("The checkpoint trained other layers; freeze the same ones again")
+            assign(variables, saved.arrays[name])
+        self.best = list(saved.arrays["best"])
+        self.progress = Progress(**saved.state["progress"])
+        self.tally = Tally(**saved.state["tally"])
+        self.updater.guard = Guard(**saved.state["guard"])
+        say(f"Resuming from the checkpoint at step {self.progress.step} of {self.steps}")
+
+    def _require_same_start(self) -> None:
+        if self.strategy.num_replicas_in_sync == 1:
+            return
+        checksum = 0
+        for variable in self.copy.changing + self.copy.fixed:
+            checksum = zlib.crc32(variable.numpy().tobytes(), checksum)
+        starts = from_every_replica(self.strategy, [self.progress.step, self.steps, checksum])
+        if np.any(starts != starts[0]):
+            raise ValueError(
+                "The workers do not start alike: give all the same model (seed Keras before "
+                "building one), the same data and one shared checkpoint folder"
+            )

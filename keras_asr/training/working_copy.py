@@ -1,0 +1,94 @@
+"""The copy of a model that is trained in its place."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from keras_asr.layers.linear import Embedding, Linear
+from keras_asr.training.lora import Adapter
+from keras_asr.training.recipe import Recipe
+
+
+def all_layers(layer: keras.layers.Layer) -> list[keras.layers.Layer]:
+    """`layer` and all within it, each ahead of its own sublayers."""
+    return layer._flatten_layers()
+
+
+def values_of(variables: Sequence[keras.Variable]) -> list[np.ndarray]:
+    return [variable.numpy() for variable in variables]
+
+
+def assign(variables: Sequence[keras.Variable], values: Sequence[np.ndarray]) -> None:
+    for variable, value in zip(variables, values, strict=True):
+        variable.assign(value)
+
+
+@contextlib.contextmanager
+def _precision(name: str) -> Iterator[None]:
+    before = keras.config.dtype_policy()
+    keras.config.set_dtype_policy(name)
+    try:
+        yield
+    finally:
+        keras.config.set_dtype_policy(before)
+
+
+class WorkingCopy:
+    """Holds what only training needs: mirrored weights, mixed precision and adapters.
+
+    The original stays a plain float32 model without an optimiser, and gets weights by `publish`.
+
+    Attributes:
+        trained: the variables that the optimiser updates.
+        changing: those, and the statistics that layers keep for themselves.
+        fixed: all other weights.
+        seeds: the states of the layers' random generators.
+    """
+
+    def __init__(self, original: Any, recipe: Recipe, strategy: tf.distribute.Strategy) -> None:
+        self.original = original
+        with strategy.scope(), _precision(recipe.precision):
+            self.model = type(original)(vars(original.config))
+            assign(self.model.weights, values_of(original.weights))
+            for layer, source in zip(all_layers(self.model), all_layers(original), strict=True):
+                layer.trainable = source.trainable
+            for name in recipe.freeze:
+                self.model.parts()[name].trainable = False
+            parts = [part for part in self.model.parts().values() if part.trainable]
+            statistics = [w for part in parts for w in part.weights if not w.trainable]
+            self.adapters = self._adapt(recipe) if recipe.lora_rank else []
+        self.trained = [weight for weight in self.model.weights if weight.trainable]
+        self.trained += [factor for a in self.adapters for factor in (a.down, a.up)]
+        if not self.trained:
+            raise ValueError("Every weight is frozen, so there is nothing to train")
+        self.changing = self.trained + statistics
+        self.fixed = _without(self.model.weights, self.changing)
+        self.seeds = _without(self.model.variables, self.model.weights)
+
+    def _adapt(self, recipe: Recipe) -> list[Adapter]:
+        random = np.random.default_rng(recipe.seed)
+        layers = [layer for layer in all_layers(self.model) if layer.trainable]
+        dense = [layer for layer in layers if type(layer) is Linear and layer.built]
+        for layer in dense:
+            layer.adapter = Adapter(layer.kernel, recipe.lora_rank, random)
+        # A small model's vocabulary may have grown, and no adapter reaches a table's new rows.
+        tables = [layer.table for layer in layers if isinstance(layer, Embedding)]
+        for weight in _without(self.model.weights, [] if self.model.prompt else tables):
+            weight.trainable = False
+        return [layer.adapter for layer in dense]
+
+    def publish(self) -> None:
+        """Give the original these weights, with the adapters merged into their kernels."""
+        adapters = {id(adapter.kernel): adapter for adapter in self.adapters}
+        for target, weight in zip(self.original.weights, self.model.weights, strict=True):
+            adapter = adapters.get(id(weight))
+            target.assign(adapter.merged() if adapter else weight.numpy())
+
+
+def _without(variables: Sequence[Any], others: Sequence[Any]) -> list[Any]:
+    excluded = set(map(id, others))
+    return [variable for variable in variables if id(variable) not in excluded]

@@ -1,0 +1,157 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+import soundfile
+import yaml
+from training import toys
+
+from keras_asr import training, zoo
+from keras_asr.data import Corpus, Utterance
+from keras_asr.data.augment import add_noise, change_speed
+from keras_asr.data.pipeline import Batches, Loading
+from keras_asr.text import CharacterTokenizer
+from keras_asr.training.from_recipe import read_recipe
+from keras_asr.training.preparation import hold_out, spoken_language
+from keras_asr.training.recipe import overlaid
+from keras_asr.zoo import catalog
+
+TARGETS = {"tokens": CharacterTokenizer()}
+
+
+def stated(count, speakers, seconds=3.0):
+    return Corpus(Utterance(f"{i}.wav", "a", f"s{i % speakers}", seconds) for i in range(count))
+
+
+def test_the_split_keeps_speakers_apart_and_stays_small():
+    train, valid = hold_out(stated(20_000, 500), seed=0)
+    assert not train.speakers & valid.speakers
+    assert 150 <= len(valid) <= 250
+    assert hold_out(stated(2000, 200, seconds=30), seed=0)[1].hours < 0.3
+
+
+def test_half_the_data_is_not_given_up_for_a_second_speaker():
+    train, valid = hold_out(stated(100, 2), seed=0)
+    assert (len(train), len(valid), len({u.audio for u in train + valid})) == (90, 10, 100)
+
+
+def test_each_pass_covers_the_corpus_in_a_new_order():
+    batches = Batches(stated(100, 1), TARGETS, Loading(batch_seconds=20), least_steps=30)
+    first, second = (np.concatenate(batches.plan(sweep)).tolist() for sweep in (0, 1))
+    assert first != second
+    assert Counter(first) == Counter(second) == Counter(range(100))
+    assert max(map(len, batches.plan(0))) == 6
+    assert (batches.passes, len(batches)) == (2, 34)
+
+
+def test_a_batch_depends_on_its_number_alone():
+    def audio(dataset):
+        return [batch["audio"].numpy().tobytes() for batch in dataset]
+
+    batches = Batches(toys.corpus(), TARGETS, Loading(batch_size=3, noise=1))
+    epoch = batches.dataset()
+    two_epochs = audio(epoch) + audio(epoch)
+    assert len(set(two_epochs)) == 6
+    assert audio(batches.between(2, 6)) == two_epochs[2:]
+
+
+def test_speed_scales_pitch_and_length_and_noise_stays_below_the_speech():
+    tone = toys.say("b", 1.0)
+    faster = change_speed(tone, 1.1)
+    assert len(faster) == pytest.approx(len(tone) / 1.1, abs=1)
+    assert np.abs(np.fft.rfft(faster, 16000)).argmax() == pytest.approx(990, abs=2)
+    random = np.random.default_rng(0)
+    noise = add_noise(tone, random.normal(size=999).astype("float32"), random) - tone
+    assert 5 <= 10 * np.log10((tone @ tone) / (noise @ noise)) <= 35
+
+
+def test_options_overlay_the_models_defaults():
+    defaults = {"lora_rank": 8, "learning_rate": 1e-3, "min_steps": 99}
+    assert overlaid(defaults, {"lora_rank": None}) == training.Recipe(**defaults)
+    assert overlaid(defaults, {"epochs": 2}).min_steps == 0
+    assert overlaid(defaults, {"lora_rank": 0}).learning_rate < 1e-4
+
+
+def test_words_and_characters_are_added_without_moving_what_was_learned():
+    ctc = {"tokenizer": toys.PLAIN["tokenizer"]}
+    model = toys.model(tokenizer={"kind": "words", "words": ["b"]}, ctc=ctc)
+    model.encoder.trainable = False
+    before = model.get_weights()
+    training.extend_vocabulary(model, toys.corpus(["é b a"]))
+    assert model.tokenizer.encode("b a é") == [2, 3, 4]
+    assert not model.ctc_tokenizer.missing_characters("é")
+    for old, new in zip(before, model.get_weights(), strict=True):
+        assert np.array_equal(new[tuple(map(slice, old.shape))], old)
+    assert not model.encoder.trainable_weights
+
+
+def test_whisper_hears_the_language_unless_told(whisper, sample):
+    clips = Corpus([Utterance(sample, "ENTER FIVE TWO SEVEN NINE")])
+    assert spoken_language(whisper, clips, None) == "en"
+    batch = next(iter(whisper.dataset(clips, language="de")))
+    assert whisper.config.languages[int(batch["language"][0]) - 1] == "de"
+    assert whisper.tokenizer.decode(batch["tokens"][0].numpy()) == "Enter five two seven nine."
+    with pytest.raises(ValueError, match="Unknown language 'xx'"):
+        whisper.dataset(clips, language="xx")
+
+
+@pytest.mark.parametrize("name", catalog.names())
+def test_the_zoos_recipes_are_valid(name):
+    assert overlaid(catalog.entry(name).get("finetune", {}), {}).epochs >= 1
+    for path in catalog.folder_of(name).glob("recipe*.yaml"):
+        settings = read_recipe(path)
+        assert (settings.model, overlaid({}, settings.training).epochs >= 1) == (name, True)
+
+
+RECIPE = {
+    "model": "las_pyramid",
+    "config": {
+        "encoder": {"units": 8, "layers": 1, "pyramid": [], "strides": [2]},
+        "decoder": {"units": 8, "attention": "dot", "sampling": 0},
+        "search": {"beam": 1},
+    },
+    "tokenizer": {"kind": "words", "size": 2},
+    "ctc_tokenizer": {"kind": "characters"},
+    "training": {"epochs": 2},
+}
+
+
+def write_recipe(folder, **changes):
+    recipe = {key: value for key, value in (RECIPE | changes).items() if value is not None}
+    (folder / "recipe.yaml").write_text(yaml.safe_dump(recipe))
+    return folder / "recipe.yaml"
+
+
+def test_a_recipe_trains_a_model_and_the_same_call_resumes(tmp_path, capsys):
+    pairs = [(tmp_path / f"{i}.wav", text) for i, text in enumerate(["a b", "b a", "a é"])]
+    for path, text in pairs:
+        soundfile.write(path, toys.say(text), 16000)
+    out = tmp_path / "out"
+    first = training.train(write_recipe(tmp_path), pairs, pairs, out)
+    assert sorted(path.name for path in out.iterdir()) == ["checkpoints", "logs", "model.keras"]
+    (out / "model.keras").unlink()
+    capsys.readouterr()
+    training.train(write_recipe(tmp_path), pairs, pairs, out)
+    assert "Epoch" not in capsys.readouterr().err
+    saved = zoo.load(out / "model.keras")
+    assert saved.tokenizer.words == ["a", "b"]
+    assert not saved.ctc_tokenizer.missing_characters("é")
+    assert np.array_equal(toys.flat(saved.get_weights()), toys.flat(first.get_weights()))
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"model": None}, "needs the key 'model'"),
+        ({"tokeniser": {}}, "did you mean 'tokenizer'"),
+        ({"training": 3}, "training must hold"),
+        ({"training": {"epoch": 3}}, "did you mean 'epochs'"),
+        ({"tokenizer": {"kind": "piece"}}, "did you mean 'pieces'"),
+        ({"tokenizer": {"kind": "words"}}, "needs a positive whole `size`"),
+        ({"config": {"encodr": {}}}, "did you mean 'encoder'"),
+    ],
+)
+def test_a_faulty_recipe_is_named_in_one_line(tmp_path, changes, message):
+    with pytest.raises(ValueError, match=message) as raised:
+        training.train(write_recipe(tmp_path, **changes), toys.corpus(), None, tmp_path / "out")
+    assert "\n" not in str(raised.value)
