@@ -118,7 +118,7 @@ class Engine:
     ) -> Any:
         """One `Transcript` for a path or an array, and a list for any other collection of them."""
         request = self.language_input(language, translate)
-        if isinstance(clips, str | os.PathLike) or hasattr(clips, "dtype"):
+        if isinstance(clips, str | bytes | os.PathLike) or hasattr(clips, "dtype"):
             return self._transcribe_together([clips], sample_rate, request)[0]
         remaining, transcripts = iter(clips), []
         while group := list(islice(remaining, together)):

@@ -25,7 +25,8 @@ def corpora():
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
-    os.environ["KERAS_ASR_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    """Exports go to the Makefile's cache or a temporary one, never to the user's."""
+    os.environ.setdefault("KERAS_ASR_CACHE", str(tmp_path_factory.mktemp("cache")))
 
 
 @pytest.fixture(scope="session")

@@ -49,7 +49,7 @@ def to_saved_model(model: Any, folder: str | os.PathLike[str], **search: Any) ->
     with atomic_output(folder) as temporary:
         saving = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
         tf.saved_model.save(module, os.fspath(temporary), signatures, saving)
-        verify(model, options, _engine(temporary, model), exact=True)
+        verify(model, options, load_engine(temporary, model), exact=True)
     return folder
 
 
@@ -160,7 +160,7 @@ def _strings(text: Tensor, lengths: Tensor) -> Tensor:
     return tf.strings.unicode_transcode(joined, "UTF-8", "UTF-8", errors="ignore")
 
 
-def _engine(folder: Path, model: Any) -> Engine:
+def load_engine(folder: Path, model: Any) -> Engine:
     loaded = tf.saved_model.load(os.fspath(folder))
 
     def run(windows: Sequence[np.ndarray], languages: Sequence[int]) -> list[Outputs]:

@@ -11,7 +11,7 @@ from keras_asr.decoding.options import SearchOptions
 from keras_asr.decoding.recognition import recognize
 from keras_asr.decoding.recovery import LONGEST_WORD
 from keras_asr.layers.base import Tensor
-from keras_asr.layers.recurrent import portable_operations
+from keras_asr.layers.export_mode import exporting
 from keras_asr.runtime.recognizer import FORMAT_VERSION
 from keras_asr.windows import TRANSLATE
 
@@ -46,7 +46,7 @@ def encoded(info: dict[str, Any]) -> bytes:
 
 def traced(function: Callable[..., Any], specs: list[tf.TensorSpec], model: Any) -> Any:
     """Trace for any machine. Only a multilingual model keeps the last input, `language`."""
-    with portable_operations():
+    with exporting():
         inputs = specs if len(model.config.languages) > 1 else specs[:-1]
         return tf.function(function, autograph=False).get_concrete_function(*inputs)
 

@@ -1,5 +1,6 @@
 """Export to one TFLite file."""
 
+import logging
 import os
 from pathlib import Path
 from typing import Any
@@ -40,11 +41,27 @@ def to_tflite(
     return Path(path)
 
 
+def builtin_operators(function: Any) -> bytes:
+    """Convert a traced function. The converter refuses anything that is not a builtin operator."""
+    logger = logging.getLogger("absl")
+    logger.addFilter(_hide_tracking_advice)
+    try:
+        converter = tf.lite.TFLiteConverter.from_concrete_functions([function])
+    finally:
+        logger.removeFilter(_hide_tracking_advice)
+    # Loops then write their outputs in place, and not by slicing and joining.
+    converter._experimental_enable_dynamic_update_slice = True
+    return converter.convert()
+
+
+def _hide_tracking_advice(record: logging.LogRecord) -> bool:
+    # Following it would save and reload the whole model first, for the same result.
+    return "trackable_obj" not in record.getMessage()
+
+
 def convert(model: Any, options: SearchOptions, quantize: str) -> bytes:
     signature = transcribe_signature(model, options)
-    converter = tf.lite.TFLiteConverter.from_concrete_functions([signature])
-    converter._experimental_enable_dynamic_update_slice = True
-    file = Flatbuffer(converter.convert())
+    file = Flatbuffer(builtin_operators(signature))
     if quantize != "none":
         quantize_weights(file, quantize)
     inputs = [spec.name for spec in signature.structured_input_signature[0] if spec]

@@ -1,8 +1,5 @@
 """LSTM and GRU layers that ignore padding, use cuDNN on a GPU and convert to TFLite."""
 
-import contextlib
-import contextvars
-from collections.abc import Iterator
 from typing import Any
 
 import keras
@@ -16,25 +13,14 @@ from keras_asr.layers.base import (
     serializable,
     zero_padding,
 )
+from keras_asr.layers.export_mode import is_exporting
 from keras_asr.layers.linear import project
 from keras_asr.layers.loops import scan
 from keras_asr.registry import one_of
 
-_portable = contextvars.ContextVar("portable", default=False)
-
-
-@contextlib.contextmanager
-def portable_operations() -> Iterator[None]:
-    """Trace without cuDNN, for graphs that must run on another machine."""
-    token = _portable.set(True)
-    try:
-        yield
-    finally:
-        _portable.reset(token)
-
 
 def uses_cudnn() -> bool:
-    if _portable.get() or keras.backend.backend() != "tensorflow":
+    if is_exporting() or keras.backend.backend() != "tensorflow":
         return False
     import tensorflow as tf
 

@@ -8,6 +8,7 @@ import numpy as np
 from keras import ops
 
 from keras_asr.layers.base import Block, Tensor, reshape, serializable
+from keras_asr.layers.export_mode import is_exporting
 from keras_asr.layers.linear import Linear, dot_scores
 from keras_asr.layers.normalization import LayerNorm
 
@@ -54,14 +55,19 @@ class ScaledDotProductAttention(Block):
     def call(
         self, inputs: Tensor, keys_values: KeysValues, bias: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        keys, values = keys_values
         queries = self._split(self.query_map(inputs) * (self.width // self.heads) ** -0.5)
-        scores = _dot_scores(queries, keys)
-        weights = ops.softmax(scores if bias is None else scores + bias)
-        mixed = _dot_scores(weights, values)
+        # Over a whole clip, one head at a time needs a fraction of the memory and stays in cache.
+        groups = self.heads if is_exporting() and queries.shape[2] is None else 1
+        parts = [ops.split(x, groups, 1) if groups > 1 else [x] for x in (queries, *keys_values)]
+        weights, outputs = [], []
+        for query, keys, values in zip(*parts, strict=True):
+            scores = _dot_scores(query, keys)
+            weights.append(ops.softmax(scores if bias is None else scores + bias))
+            outputs.append(_dot_scores(weights[-1], values))
+        mixed = ops.concatenate(outputs, axis=1)
         if mixed.shape[2] != 1:
             mixed = ops.transpose(mixed, (0, 2, 1, 3))
-        return self.output_map(reshape(mixed, ops.shape(inputs))), weights
+        return self.output_map(reshape(mixed, ops.shape(inputs))), ops.concatenate(weights, axis=1)
 
 
 def _dot_scores(queries: Tensor, keys: Tensor) -> Tensor:

@@ -1,0 +1,149 @@
+"""The search against exhaustive enumeration, on a decoder that is a table of probabilities."""
+
+import itertools
+
+import numpy as np
+import pytest
+import scipy.special
+import tensorflow as tf
+
+from keras_asr.decoding.ctc_prefix import CtcPrefixScorer
+from keras_asr.decoding.phrases import HotwordScorer, PhraseScorer
+from keras_asr.decoding.search import Search
+from keras_asr.decoding.shortlist import Candidates, Shortlist
+from keras_asr.layers.decoders.base import DecoderState
+from keras_asr.text import CharacterTokenizer
+
+FRAMES = 200
+
+
+class TableDecoder:
+    """`table[position, last token]` holds the next token's logits; it looks at `looks[position]`."""
+
+    def __init__(self, table, looks=None):
+        self.table = tf.constant(table, tf.float32)
+        self.looks = tf.constant(np.arange(len(table)) * 3 if looks is None else looks, tf.int32)
+
+    def advance(self, token, state):
+        alignment = tf.one_hot(tf.fill(tf.shape(token), self.looks[state.position]), FRAMES)
+        return tf.gather(self.table[state.position], token), state._replace(alignment=alignment)
+
+    def logits(self, hidden):
+        return hidden
+
+
+def search(decoder, beam, limit, **options):
+    start = DecoderState(tf.constant(0), (), (), tf.zeros((beam, FRAMES)), (), beam)
+    found = Search(decoder, 0, 0.04, **options)(
+        start, *(tf.constant([x]) for x in (0, FRAMES, limit))
+    )
+    rows = zip(found.tokens[0], found.lengths[0], found.scores[0], found.ranks[0], strict=True)
+    return [(tuple(ids.numpy()[:n]), float(score)) for ids, n, score, rank in rows if rank > -1e8]
+
+
+def log_prob(table, ids):
+    steps = scipy.special.log_softmax(table, axis=-1)
+    return sum(steps[i, a, b] for i, (a, b) in enumerate(itertools.pairwise((0, *ids, 0))))
+
+
+def sequences(size, longest):
+    return [ids for n in range(longest + 1) for ids in itertools.product(range(1, size), repeat=n)]
+
+
+def ctc_totals(log_probs):
+    totals, (frames, size) = {}, log_probs.shape
+    for path in itertools.product(range(size), repeat=frames):
+        ids = tuple(token for token, _ in itertools.groupby(path) if token)
+        totals[ids] = totals.get(ids, 0) + np.exp(log_probs[range(frames), path].sum())
+    return totals
+
+
+def forcing(ids, size=4):
+    return np.repeat(20 * np.eye(size)[[*ids, 0]][:, None], size, axis=1)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_wide_beam_finds_the_best_joint_score(seed):
+    random = np.random.default_rng(seed)
+    table = random.normal(0, 2, (4, 3, 3))
+    ctc = scipy.special.log_softmax(random.normal(0, 2, (5, 3)), axis=-1)
+    scorer = CtcPrefixScorer(tf.constant(ctc[None], tf.float32), tf.constant([5]), 16, 0.4)
+    totals = ctc_totals(ctc)
+    joint = {ids: 0.6 * log_prob(table, ids) + 0.4 * np.log(totals[ids]) for ids in sequences(3, 3)}
+    ids, score = search(TableDecoder(table), 16, 3, scorers=[scorer], decoder_weight=0.6)[0]
+    assert ids == max(joint, key=joint.get)
+    assert score == pytest.approx(joint[ids], abs=1e-4)
+
+
+def test_greedy_search_takes_each_best_token_across_buffer_growth():
+    ids = tuple(np.random.default_rng(0).integers(1, 4, 60))
+    assert search(TableDecoder(forcing(ids)), 1, 100)[0][0] == ids
+    assert search(TableDecoder(forcing(ids)), 1, 40)[0][0] == ids[:40]
+
+
+def test_length_normalisation_reverses_a_short_and_a_long_hypothesis():
+    table = forcing([1, 2, 3])
+    table[0, :, 0] = 20.5
+    decoder = TableDecoder(table)
+    assert search(decoder, 2, 3)[0][0] == ()
+    assert search(decoder, 2, 3, token_lengths=tf.constant([0.0, 1, 1, 1]))[0][0] == (1, 2, 3)
+
+
+@pytest.mark.parametrize("unit", [(1,), (1, 2), (1, 2, 3, 3, 2, 1, 3)])
+def test_a_loop_is_cut_but_a_spoken_repetition_stays(unit):
+    ids = unit * 6
+    assert search(TableDecoder(forcing(ids)), 1, 100)[0][0] == ids
+    circling = np.resize(np.arange(len(unit)) * 3, len(ids) + 1)
+    assert search(TableDecoder(forcing(ids), circling), 1, 100)[0][0] == unit
+
+
+def test_ctc_prefix_scores_match_path_enumeration_despite_padding():
+    log_probs = scipy.special.log_softmax(np.random.default_rng(0).normal(0, 2, (8, 3)), axis=-1)
+    totals = ctc_totals(log_probs[:6])
+    scorer = CtcPrefixScorer(tf.constant(log_probs[None], tf.float32), tf.constant([6]), 1, 1.0)
+
+    def beginning_with(prefix):
+        return sum(chance for ids, chance in totals.items() if ids[: len(prefix)] == prefix)
+
+    for prefix in sequences(3, 3):
+        state = scorer.initial_state(1)
+        for token in prefix:
+            state = scorer.advance(state, tf.constant([token]))
+        ratios = np.exp(scorer.score(state)[0])
+        expected = [totals[prefix], *(beginning_with((*prefix, token)) for token in (1, 2))]
+        np.testing.assert_allclose(ratios * beginning_with(prefix), expected, rtol=1e-3, atol=1e-12)
+        assert ratios.sum() == pytest.approx(1, abs=1e-4)
+
+
+def test_phrases_give_the_likeliest_of_the_list():
+    tokenizer, phrases = CharacterTokenizer("ab"), ["a", "ab", "b a", "bb"]
+    table = np.random.default_rng(3).normal(0, 2, (6, 4, 4))
+    found = search(TableDecoder(table), 4, 5, scorers=[PhraseScorer(phrases, tokenizer)])
+    assert tokenizer.decode(found[0][0]) == max(
+        phrases, key=lambda p: log_prob(table, tokenizer.encode(p))
+    )
+    assert {tokenizer.decode(ids) for ids, _ in found} <= set(phrases)
+
+
+@pytest.mark.parametrize(
+    ("text", "rewarded"), [("ab", 3), ("b ab a ab", 6), ("aa", 0), ("a", 0), ("bab", 0)]
+)
+def test_hotwords_are_rewarded_only_when_complete(text, rewarded):
+    tokenizer = CharacterTokenizer("ab")
+    scorer = HotwordScorer(["ab"], tokenizer, 2.0)
+    state, total = scorer.initial_state(1), 0
+    for token in [*tokenizer.encode(text), 0]:
+        total += float(scorer.score(state)[0, token])
+        state = scorer.advance(state, tf.constant([token]))
+    assert total == 2.0 * rewarded
+
+
+def test_the_shortlist_decides_alone_only_for_a_clear_common_winner():
+    table = tf.constant(np.random.default_rng(0).normal(size=(6000, 256)), tf.float32)
+    shortlist, hidden = (
+        Shortlist(table, np.arange(6000), 10.0),
+        tf.gather(table, [7, 5000, 5999, 8]),
+    )
+    marker = Candidates(tf.fill((4, 1), -1), tf.zeros((4, 1)), tf.zeros((4, 1)))
+    found = shortlist(hidden, tf.constant([False, False, False, True]), lambda: marker)
+    assert found.tokens.numpy().ravel().tolist() == [7, -1, 5999, -1]

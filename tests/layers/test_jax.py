@@ -1,0 +1,38 @@
+"""The layers give the same answers on Keras's JAX backend, and train there."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from miniatures import ARCHITECTURES, ATTENTIONS, batch_of, clips, miniature, texts
+
+ON_JAX = """
+import sys, keras, numpy as np, keras_asr
+assert keras.backend.backend() == "jax"
+for stem in sys.argv[1:]:
+    model, batch = keras_asr.zoo.load(stem + ".keras"), dict(np.load(stem + ".npz"))
+    expected = batch.pop("expected")
+    np.testing.assert_allclose(model.predict_on_batch(batch)["loss"], expected, rtol=1e-3)
+    model.compile(keras.optimizers.Adam(0.003), jit_compile=True)
+    losses = [model.train_on_batch(batch, return_dict=True)["loss"] for _ in range(10)]
+    assert losses[-1] < losses[0], losses
+"""
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        pytest.param(c, marks=() if c == "las_pyramid" else pytest.mark.full)
+        for c in ARCHITECTURES + ATTENTIONS
+    ],
+)
+def test_a_saved_model_runs_and_trains_on_jax(case, tmp_path):
+    pytest.importorskip("jaxlib")
+    model = miniature(case)
+    batch = batch_of(model, clips(), texts(case))
+    model.save(tmp_path / "model.keras")
+    np.savez(tmp_path / "model.npz", expected=model(batch)["loss"], **batch)
+    environment = os.environ | {"KERAS_BACKEND": "jax"}
+    subprocess.run([sys.executable, "-c", ON_JAX, tmp_path / "model"], env=environment, check=True)
