@@ -99,6 +99,8 @@ class Trainer:
             assign(self.copy.changing, self.best)
             self.copy.publish()
             self.board.close()
+        # No worker may go on to tidy the folder away while the chief still writes to it.
+        from_every_replica(self.strategy, [0])
         wer = f"validation WER {self.progress.best_errors[0]:.2%}"
         if self.progress.best_epoch:
             say(f"Kept the weights of epoch {self.progress.best_epoch}: {wer}")

@@ -155,7 +155,9 @@ class Updater:
 
     def _summed_and_clipped(self, sums: Sums, scale: Tensor) -> tuple[Sums, Tensor]:
         if self.strategy.num_replicas_in_sync > 1:
-            sums = tf.distribute.get_replica_context().all_reduce("SUM", sums)
+            # A graph's inputs are on no device, and a sum across machines needs them on one.
+            placed = tf.nest.map_structure(tf.identity, sums)
+            sums = tf.distribute.get_replica_context().all_reduce("SUM", placed)
         norm = tf.linalg.global_norm(list(sums.gradients.values())) / scale
         factor = tf.minimum(1.0, self.recipe.clip_norm / norm) / scale
         return sums._replace(gradients={i: g * factor for i, g in sums.gradients.items()}), norm

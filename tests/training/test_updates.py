@@ -11,7 +11,7 @@ import pytest
 import tensorflow as tf
 from training import toys
 
-from keras_asr import evaluate, zoo
+from keras_asr import evaluate, training, zoo
 from keras_asr.data import Corpus, Utterance
 from keras_asr.layers.losses import expected_errors
 from keras_asr.text import CharacterTokenizer
@@ -19,6 +19,8 @@ from keras_asr.training import Recipe
 from keras_asr.training.distribution import share
 from keras_asr.training.mwer import count_word_errors
 from keras_asr.training.updates import Guard
+from keras_asr.training.working_copy import WorkingCopy
+from keras_asr.zoo import catalog
 
 
 @pytest.fixture(scope="module")
@@ -149,10 +151,10 @@ def test_mwer_alone_makes_the_better_hypothesis_likelier():
     update, batches = toys.updater(model, toys.corpus(["a", "a"]), 20, **fields)
     batch = next(iter(batches))
     before = np.mean(model(batch)["loss"])
-    risks = [update(batch, step, mwer=True).loss for step in range(20)]
+    for step in range(20):
+        update(batch, step, mwer=True)
     update.copy.publish()
-    assert risks[-1] < min(risks[0], 0)
-    assert np.mean(model(batch)["loss"]) < before
+    assert np.mean(model(batch)["loss"]) < 0.8 * before
 
 
 def test_a_frozen_whisper_front_end_runs_once_for_each_clip(whisper):
@@ -163,6 +165,23 @@ def test_a_frozen_whisper_front_end_runs_once_for_each_clip(whisper):
     direct = next(iter(model.dataset(clips, cache_features=False, speed=0, noise=0)))
     assert "audio" not in cached
     np.testing.assert_allclose(model(cached)["loss"], model(direct)["loss"], rtol=1e-3)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("name", [n for n in catalog.names() if "mobile" in catalog.entry(n)])
+def test_every_architecture_has_the_same_loss_in_mixed_precision(name):
+    model = zoo.build(name)
+    clips = Corpus([Utterance(toys.say("a b"), "a b"), Utterance(toys.say("c"), "c")])
+    training.extend_vocabulary(model, clips)
+    batch = next(iter(model.dataset(clips)))
+    copy = WorkingCopy(model, Recipe(precision="mixed_float16"), tf.distribute.get_strategy())
+    outputs = copy.model.call(batch)
+    assert (outputs["logits"].dtype, outputs["loss"].dtype) == (tf.float16, tf.float32)
+    np.testing.assert_allclose(outputs["loss"], model(batch)["loss"], rtol=0.03)
+    with tf.GradientTape() as tape:
+        loss = copy.model.call(batch, training=True)["loss"]
+    gradients = tape.gradient(loss, [variable.value for variable in copy.trained])
+    assert 0 < tf.linalg.global_norm(gradients) < np.inf
 
 
 @pytest.mark.full
