@@ -66,6 +66,14 @@ def share(batch: Mapping[str, Tensor], index: Tensor, count: int) -> dict[str, T
 
 def from_every_replica(strategy: tf.distribute.Strategy, numbers: Sequence[float]) -> np.ndarray:
     """`[replicas, len(numbers)]`, the chief's first. Waits until every worker has called it."""
-    row = tf.constant([numbers], tf.float64)
-    rows = strategy.experimental_distribute_values_from_function(lambda _: tf.identity(row))
-    return strategy.gather(rows, axis=0).numpy()
+    if strategy.num_replicas_in_sync == 1:
+        return np.array([numbers])
+    return first(strategy, _gathering(strategy)(tf.constant([numbers], tf.float64))).numpy()
+
+
+@functools.lru_cache(1)
+def _gathering(strategy: tf.distribute.Strategy) -> Any:
+    def gather(row: Tensor) -> Tensor:
+        return tf.distribute.get_replica_context().all_gather(tf.identity(row), axis=0)
+
+    return on_replicas(strategy, gather)
