@@ -5,7 +5,16 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from keras_asr.layers.base import Tensor, join_frames, pad_time, positions, valid_mask, zero_padding
+from keras_asr.audio import SAMPLE_RATE
+from keras_asr.layers.base import (
+    Tensor,
+    join_frames,
+    pad_time,
+    pick_frames,
+    positions,
+    valid_mask,
+    zero_padding,
+)
 from keras_asr.layers.spectrum import power_spectrum, transform
 
 _FRAME = 320
@@ -13,6 +22,8 @@ _BINS = 80  # Up to 4 kHz, in steps of 50 Hz.
 _BAND_EDGES = [2, 8, 14, 22, 32, 44, 60, 80]
 _SMOOTHING = 5
 _PAUSE_FRAMES = 20
+_SKIPPED_SECONDS = 2.5
+_FRAMES_AFTER_TOKEN = 5
 _LEAST_SWING = 10 ** (10 / 10)
 _QUIETEST = 1e-5  # A band's power, about that of a tone three 16-bit steps high.
 
@@ -25,11 +36,19 @@ class Activity(NamedTuple):
         audible: whether some band swells and fades as speech does. Silence, hum and steady
             noise do not.
         pause: the samples of quiet at the end.
+        sounded: `[b, frames]`, the seconds of sound up to each frame.
     """
 
     consumed: Tensor
     audible: Tensor
     pause: Tensor
+    sounded: Tensor
+
+    def extent(self) -> Tensor:
+        """`[b, 2]`: the seconds at which the sound starts and ends."""
+        last = self.consumed - self.pause
+        first = tf.reduce_sum(tf.cast(self.sounded <= 0, tf.int32), axis=1) * _FRAME
+        return tf.cast(tf.stack([tf.minimum(first, last), last], axis=1), tf.float32) / SAMPLE_RATE
 
 
 def measure_activity(audio: Tensor, lengths: Tensor, window: int) -> Activity:
@@ -59,10 +78,35 @@ def measure_activity(audio: Tensor, lengths: Tensor, window: int) -> Activity:
     excess = tf.reduce_sum(tf.nn.relu(smooth - 8 * low[:, None, :]) * mask, axis=2)
     active = excess > tf.reduce_max(excess, axis=1, keepdims=True) * 1e-3
     last_sound = tf.reduce_max(tf.cast(active, tf.int32) * (place + _SMOOTHING), axis=1) * _FRAME
-    return Activity(consumed, audible, tf.maximum(consumed - last_sound, 0))
+    sounded = tf.cumsum(tf.cast(active, tf.float32), axis=1) * (_FRAME / SAMPLE_RATE)
+    return Activity(consumed, audible, tf.maximum(consumed - last_sound, 0), sounded)
+
+
+def stop_at_skip(activity: Activity, times: Tensor, count: Tensor) -> tuple[Activity, Tensor]:
+    """End the window after the first token that is followed by seconds of unwritten sound.
+
+    Whisper sometimes stops early, or jumps ahead, when the speaker changes. The next call then
+    hears that part afresh. `times` is `[b, tokens, 2]`; the new `count` of tokens is given too.
+    """
+    frames = tf.cast(times * (SAMPLE_RATE / _FRAME), tf.int32)
+    frames = tf.minimum(frames, tf.shape(activity.sounded)[1] - 1)
+    sounded = tf.expand_dims(activity.sounded, 2)
+    at_start, at_end = (pick_frames(sounded, frames[:, :, i])[:, :, 0] for i in range(2))
+    in_all = activity.sounded[:, -1:]
+    has_next = valid_mask(times, count - 1, "bool")
+    skipped = tf.where(has_next, tf.concat([at_start[:, 1:], in_all], 1), in_all) - at_end
+    cuts = (frames[:, :, 1] + _FRAMES_AFTER_TOKEN) * _FRAME
+    # A cut near the start would let one invented word repeat through a stretch of music.
+    skips = (
+        valid_mask(times, count, "bool") & (skipped > _SKIPPED_SECONDS) & (cuts > 2 * SAMPLE_RATE)
+    )
+    consumed = tf.reduce_min(tf.where(skips, cuts, tf.expand_dims(activity.consumed, 1)), axis=1)
+    kept = tf.reduce_min(tf.where(skips, positions(times) + 1, tf.expand_dims(count, 1)), axis=1)
+    pause = tf.where(consumed < activity.consumed, 0, activity.pause)
+    return activity._replace(consumed=consumed, pause=pause), kept
 
 
 def _running_sum(values: Tensor, size: int) -> Tensor:
-    """Each frame of `[b, t, d]` plus those after it. Differences of a cumsum would lose the quiet."""
+    """Each frame of `[b, t, d]` plus those after it. A cumsum would round the quiet away."""
     padded = tf.expand_dims(pad_time(values, 0, size - 1), 2)
     return tf.squeeze(tf.nn.avg_pool2d(padded, (size, 1), 1, "VALID"), 2) * size

@@ -15,18 +15,22 @@ _DOUBLINGS = 5  # One token may be held for 2**5 frames, over a second.
 class Prefix(NamedTuple):
     """`[n, frames + 1]` probabilities that the prefix is complete by each frame (0 is before the
     first), ending in its `last` token or in a blank. They are divided by the prefix's own
-    probability, which keeps them in range without logarithms."""
+    probability, which keeps them in range without logarithms. `entering` is the chance that the last
+    token began just after each frame."""
 
     in_token: Tensor
     in_blank: Tensor
     last: Tensor
+    entering: Tensor
 
 
 class CtcPrefixScorer(Scorer):
     """Scores token c after prefix g as `weight * log(ψ(g·c) / ψ(g))`. Token 0 ends, or is blank."""
 
-    def __init__(self, log_probs: Tensor, frames: Tensor, beam: int, weight: float) -> None:
-        self.beam, self.weight = beam, weight
+    def __init__(
+        self, log_probs: Tensor, frames: Tensor, beam: int, weight: float, upsample: int = 1
+    ) -> None:
+        self.beam, self.weight, self.upsample = beam, weight, upsample
         self.batch, _, self.size = ops.shape(log_probs)
         mask = valid_mask(log_probs, frames)
         blank = tf.pad(tf.cumsum(log_probs[:, :, 0] * mask, axis=1), [[0, 0], [1, 0]])
@@ -46,7 +50,7 @@ class CtcPrefixScorer(Scorer):
 
     def initial_state(self, hypotheses: Tensor) -> Prefix:
         in_blank = for_each_hypothesis(self.only_blanks, self.beam)
-        return Prefix(tf.zeros_like(in_blank), in_blank, tf.zeros([hypotheses], tf.int32))
+        return Prefix(tf.zeros_like(in_blank), in_blank, tf.zeros([hypotheses], tf.int32), in_blank)
 
     def _product(self, rows: Tensor, matrices: Tensor) -> Tensor:
         product = tf.matmul(reshape(rows, (self.batch, self.beam, -1)), matrices)
@@ -72,7 +76,11 @@ class CtcPrefixScorer(Scorer):
                 in_token + staying * _delayed(in_token, span),
                 staying * _delayed(staying, span),
             )
-        return Prefix(in_token, self._product(in_token, self.blank_runs), token)
+        return Prefix(in_token, self._product(in_token, self.blank_runs), token, entering)
+
+    def alignment(self, state: Prefix) -> Tensor:
+        by_frame = reshape(state.entering[:, :-1], (self.batch * self.beam, -1, self.upsample))
+        return tf.reduce_sum(by_frame, axis=2)
 
 
 def _delayed(values: Tensor, by: int) -> Tensor:

@@ -74,13 +74,14 @@ class PhraseScorer(Scorer):
         return tf.zeros([hypotheses], tf.int32)
 
     def score(self, state: Tensor) -> Tensor:
-        return (1 - self.tree.allowed(state)) * NEVER
+        # Not `1 - allowed`: the TFLite converter swaps the operands of that after a transpose.
+        return tf.where(self.tree.allowed(state) > 0, 0.0, NEVER)
 
     def advance(self, state: Tensor, token: Tensor) -> Tensor:
         return self.tree.follow(state, token)
 
     def respell(self, tokens: Tensor, lengths: Tensor) -> tuple[list[bytes], Tensor]:
-        """New spellings and ids for `tokens` `[b, steps]`: each word's first token spells it all."""
+        """New spellings and ids for `tokens` `[b, steps]`: a word's first token spells it all."""
         spellings = {b"": 0}
         longest = max(map(len, self.typed))
         heard, written = np.zeros((2, len(self.typed), longest), np.int32)
@@ -122,7 +123,7 @@ class HotwordScorer(Scorer):
     def score(self, state: Tensor) -> Tensor:
         continues = self.tree.allowed(state)
         abandoning = self.fresh - tf.gather(self.at_stake, state)[:, None]
-        return continues * self.bonus + (1 - continues) * abandoning
+        return tf.where(continues > 0, self.bonus, abandoning)
 
     def advance(self, state: Tensor, token: Tensor) -> Tensor:
         node = self.tree.follow(state, token)

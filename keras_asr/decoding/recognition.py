@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 from keras import ops
 
-from keras_asr.audio import SAMPLE_RATE
-from keras_asr.decoding.activity import measure_activity
+from keras_asr.decoding.activity import measure_activity, stop_at_skip
 from keras_asr.decoding.ctc_prefix import CtcPrefixScorer
 from keras_asr.decoding.fusion import LanguageModelScorer
 from keras_asr.decoding.options import SearchOptions
@@ -73,7 +72,10 @@ def find_hypotheses(
     scorers, phrases = ([], None) if model.converter else _text_scorers(model, options)
     ctc_weight = options.ctc_weight if model.ctc and not model.ctc_tokenizer else 0.0
     if ctc_weight:
-        scorers.append(CtcPrefixScorer(*model.ctc(memory), options.beam, ctc_weight))
+        log_probs, frames = model.ctc(memory)
+        scorers.append(
+            CtcPrefixScorer(log_probs, frames, options.beam, ctc_weight, model.ctc.upsample)
+        )
 
     shortlist = None
     if model.prompt:
@@ -101,7 +103,7 @@ def find_hypotheses(
         scorers,
         1 - ctc_weight,
         shortlist,
-        options.fill_beam,
+        options.fill_beam or bool(options.rescore),
     )
     return Found(search(opening.state, opening.token, memory.lengths, limits), opening, phrases)
 
@@ -161,11 +163,19 @@ def recognize(
         (activity, memory, opening.no_speech, opening.language),
     )
     log_prob = _mean_log_prob(best)
+    doubts = [(no_speech > chance) & (log_prob < level) for chance, level in _NOT_SPEECH]
     if phrases:
-        accepted = log_prob > options.phrase_threshold
-    else:
-        accepted = ~functools.reduce(tf.logical_or, [(no_speech > chance) & (log_prob < level) for chance, level in _NOT_SPEECH])
+        doubts.append(log_prob < options.phrase_threshold)
+    accepted = ~functools.reduce(tf.logical_or, doubts)
     count = best.lengths * tf.cast(accepted & (best.ranks > ALIVE), tf.int32)
+    times = ordered_times(
+        best.spans,
+        valid_mask(best.tokens, count, "float32"),
+        model.frame_seconds,
+        activity.extent(),
+    )
+    if model.prompt and not phrases:
+        activity, count = stop_at_skip(activity, times, count)
 
     spellings, parts = model.output_tokenizer.spellings, best.tokens
     if phrases:
@@ -176,7 +186,6 @@ def recognize(
         )
     spelled = spell(spellings, parts, count)
     mask = valid_mask(best.tokens, count, "float32")
-    seconds = tf.cast(activity.consumed, tf.float32) / SAMPLE_RATE
     outputs = {
         "text": spelled.text,
         "text_length": spelled.length,
@@ -185,7 +194,7 @@ def recognize(
         "token_count": count,
         "token_ends": spelled.ends,
         "token_starts_word": spelled.starts_word,
-        "token_times": ordered_times(best.spans, mask, model.frame_seconds, seconds),
+        "token_times": times * tf.expand_dims(mask, 2),
         "token_confidences": tf.exp(best.log_probs) * mask,
         "consumed": activity.consumed,
         "pause": activity.pause,

@@ -31,6 +31,10 @@ class Scorer:
         """The state after `token` `[n]`."""
         return state
 
+    def alignment(self, state: Any) -> Tensor | None:
+        """`[n, frames]`, where the last token was said, if it knows better than attention."""
+        return None
+
 
 class Restriction(Scorer):
     """Rules out all but a fixed set of tokens."""

@@ -22,6 +22,8 @@ STEPS_PER_ROUND = 32
 """Buffers grow by this many slots at a time, so a step costs what the text so far needs."""
 
 _FIELDS = 5
+# Added to every length. Without it, one doubtful word would outrank a likelier empty transcript.
+_LENGTH_OFFSET = 10.0
 # A hypothesis goes on while this many more characters, at no cost, would make it the best.
 _FREE_CHARACTERS = 20
 
@@ -107,7 +109,7 @@ class Search:
         beam = _Beam(
             token=for_each_hypothesis(token, k),
             score=tf.cast(tf.range(count) % k > 0, tf.float32) * NEVER,
-            characters=tf.ones([count]),
+            characters=tf.fill([count], _LENGTH_OFFSET),
             record=tf.zeros([count, 1, _FIELDS]),
             timing=Timing.start(frame_mask, count),
             scorers=tuple(scorer.initial_state(count) for scorer in self.scorers),
@@ -158,7 +160,12 @@ class Search:
         beam, log_prob = _extended(beam, candidates, k)
 
         length = tf.cast(loop.step, tf.float32) - beam.timing.looped()
-        alignment = tf.cast(beam.alignment, tf.float32)
+        pairs = zip(self.scorers, beam.scorers, strict=True)
+        states = tuple(scorer.advance(state, beam.token) for scorer, state in pairs)
+        known = (
+            scorer.alignment(state) for scorer, state in zip(self.scorers, states, strict=True)
+        )
+        alignment = tf.cast(next((x for x in known if x is not None), beam.alignment), tf.float32)
         span, timing = beam.timing.advance(beam.token, alignment, frame_mask, self.frame_seconds)
         entry = tf.concat([tf.cast(beam.token, tf.float32)[:, None], log_prob[:, None], span], 1)
         slot = tf.cast(tf.equal(positions(beam.record), loop.step), tf.float32)
@@ -169,10 +176,7 @@ class Search:
             characters=characters,
             record=beam.record + slot[:, :, None] * entry[:, None, :],
             timing=timing,
-            scorers=tuple(
-                scorer.advance(own, beam.token)
-                for scorer, own in zip(self.scorers, beam.scorers, strict=True)
-            ),
+            scorers=states,
         )
         return _Loop(loop.step + 1, *self._retire(beam, loop.finished, length, k))
 
@@ -213,8 +217,8 @@ class Search:
         best_case = beam.score / (beam.characters + hope) + ended * NEVER
         promise = tf.reduce_max(tf.reshape(best_case, [-1, k]), axis=1)
         to_beat = finished.summary[:, k - 1 if self.fill_beam else 0, 0]
-        beaten = for_each_hypothesis(tf.cast(promise <= to_beat, tf.float32), k)
-        return beam._replace(score=beam.score + tf.maximum(ended, beaten) * NEVER), finished
+        over = (ended > 0) | for_each_hypothesis(promise <= to_beat, k)
+        return beam._replace(score=tf.where(over, NEVER, beam.score)), finished
 
 
 def _extended(beam: _Beam, candidates: Candidates, k: int) -> tuple[_Beam, Tensor]:

@@ -1,4 +1,4 @@
-"""When each token was said, read from attention, and the loops that this exposes."""
+"""When each token was said, read from attention or CTC, and the loops that this exposes."""
 
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from keras_asr.layers.base import Tensor
 _LONGEST_LOOP = 48
 _STALLED_TOKENS = 4
 _FASTEST_TOKEN_SECONDS = 0.04
+_LEAST_SECONDS = 0.24  # CTC marks only an instant; a token lasts this long, or until the next.
 
 
 class Timing(NamedTuple):
@@ -59,13 +60,17 @@ class Timing(NamedTuple):
         )
 
 
-def ordered_times(spans: Tensor, mask: Tensor, frame_seconds: float, seconds: Tensor) -> Tensor:
-    """First and last frames `[b, tokens, 2 or more]` to seconds that never run backwards or overlap."""
+def ordered_times(spans: Tensor, mask: Tensor, frame_seconds: float, sound: Tensor) -> Tensor:
+    """Spans in frames to `[b, tokens, 2]` seconds that never run backwards or overlap.
+
+    They stay within the `sound` `[b, 2]`: a bidirectional encoder likes to put the first and last
+    tokens at the very edges of a clip.
+    """
     order = tf.range(tf.shape(spans)[1])
     earlier = tf.cast(order[None, :] <= order[:, None], tf.float32)
-    limit = seconds[:, None]
+    first, last = sound[:, :1], sound[:, 1:]
     starts = tf.reduce_max(spans[:, None, :, 0] * earlier, axis=2) * frame_seconds
-    starts = tf.minimum(starts, limit)
-    following = tf.concat([(starts * mask + limit * (1 - mask))[:, 1:], limit], axis=1)
-    ends = tf.minimum(tf.maximum((spans[:, :, 1] + 1) * frame_seconds, starts), following)
-    return tf.stack([starts * mask, ends * mask], axis=2)
+    starts = tf.maximum(tf.minimum(starts, last - _LEAST_SECONDS), first)
+    following = tf.concat([(starts * mask + last * (1 - mask))[:, 1:], last], axis=1)
+    ends = tf.maximum((spans[:, :, 1] + 1) * frame_seconds, starts + _LEAST_SECONDS)
+    return tf.stack([starts, tf.minimum(ends, following)], axis=2)

@@ -101,11 +101,11 @@ class Flatbuffer:
         self.model.signatureDefs = [*(self.model.signatureDefs or ()), signature]
 
     def add_info(self, text: bytes) -> None:
-        """Store `text` as a signature, and as metadata for Java, which cannot call one without inputs."""
+        """Store `text` as a signature, and as metadata: Java cannot call one without inputs."""
         graph = schema.SubGraphT()
         graph.name, graph.tensors, graph.inputs = "info", [], []
         stored = self.add_constant(graph, np.frombuffer(text, np.uint8))
-        shape = self.add_constant(graph, np.int32([len(text)]))
+        shape = self.add_constant(graph, np.array([len(text)], np.int32))
         graph.outputs = [self.add_tensor(graph, "uint8", [len(text)])]
         graph.operators = [self.operator(Operator.RESHAPE, [stored, shape], graph.outputs[0])]
         self.model.subgraphs.append(graph)

@@ -12,7 +12,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from keras_asr.export.flatbuffer import Flatbuffer, Operator
-from keras_asr.layers.spectrum import EXACT
+from keras_asr.layers.export_mode import EXACT
 
 _SMALLEST = 4096
 _DYNAMIC_INT8_VERSION = 9
@@ -56,7 +56,7 @@ class _Quantizer:
     def _shared(self, graph: Any, values: np.ndarray) -> int:
         """A constant whose data is stored once, however many operators use it."""
         values = np.ascontiguousarray(values)
-        key = (values.nbytes, zlib.crc32(values))
+        key = (values.nbytes, zlib.crc32(values.data))
         known = self._buffers.get(key)
         if known is None or self.file.model.buffers[known].data.tobytes() != values.tobytes():
             self._buffers[key] = self.file.add_buffer(values)

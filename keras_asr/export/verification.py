@@ -28,32 +28,23 @@ def verify(model: Any, options: SearchOptions, exported: Engine, exact: bool) ->
     ]
     languages = [1] * len(clips)
     expected = model.runner.run(options, clips, languages)
-    results = [
-        (Window.read(ours, 0), Window.read(theirs, 0))
-        for ours, theirs in zip(expected, exported.run(clips, languages), strict=True)
-    ]
-    differing = [(wanted, got) for wanted, got in results if not _agree(wanted, got, exact)]
-    # One tipped token can change all that follows it, so quantisation is allowed one such clip.
-    if differing and (exact or len(differing) > 1 or not _unsure(*differing[0])):
-        wanted, got = differing[0]
-        raise ExportError(
-            f"The export disagrees with the model and was not written: it says {got.text!r} "
-            f"(confidence {got.confidence:.3f}), not {wanted.text!r} ({wanted.confidence:.3f})"
-        )
-
-
-def _unsure(wanted: Window, got: Window) -> bool:
-    return min((word.confidence for word in wanted.words or got.words), default=0) < _SURE
+    for ours, theirs in zip(expected, exported.run(clips, languages), strict=True):
+        wanted, got = Window.read(ours, 0), Window.read(theirs, 0)
+        if not _agree(wanted, got, exact):
+            raise ExportError(
+                f"The export disagrees with the model and was not written: it says {got.text!r} "
+                f"(confidence {got.confidence:.3f}), not {wanted.text!r} ({wanted.confidence:.3f})"
+            )
 
 
 def _agree(wanted: Window, got: Window, exact: bool) -> bool:
-    """Rounding may tip a choice that the model was unsure of, but must not change how sure it is."""
+    """Rounding may tip a choice that the model was unsure of, but not change how sure it is."""
     drift = abs(wanted.confidence - got.confidence)
     if not drift <= 1 or wanted.consumed != got.consumed:  # NaN fails the first test.
         return False
     if wanted.text == got.text:
         return drift <= (0.01 if exact else 0.25)
-    unsure = _unsure(wanted, got)
+    unsure = min((word.confidence for word in wanted.words or got.words), default=0) < _SURE
     if exact:
         return unsure and drift <= 0.01
     if not (wanted.text and got.text):

@@ -15,7 +15,7 @@ class SpecAugment(Block):
     Args:
         band_masks: masks along the feature axis, each up to `band_fraction` of the bands.
         time_masks: masks along time, each up to `time_fraction` of the clip's own length.
-        bands: the period of the feature axis, so that deltas and stacked frames lose the same bands.
+        bands: the period of the feature axis, so deltas and stacked frames lose the same bands.
     """
 
     def __init__(

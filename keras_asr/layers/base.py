@@ -97,7 +97,7 @@ def pad_time(sequences: Tensor, before: int, after: int) -> Tensor:
 
 
 def join_frames(frames: Tensor, factor: int) -> Tensor:
-    """Concatenate each run of `factor` frames: `[b, t, d]` to `[b, ceil(t / factor), factor * d]`."""
+    """Join each run of `factor` frames: `[b, t, d]` to `[b, ceil(t / factor), factor * d]`."""
     batch, time, width = ops.shape(frames)
     padded = pad_time(frames, 0, factor - 1)[:, : shortened(time, factor) * factor]
     return ops.reshape(padded, (batch, -1, factor * width))

@@ -4,6 +4,9 @@ import contextlib
 import contextvars
 from collections.abc import Iterator
 
+EXACT = "never_quantised"
+"""Constants that are read under this name scope stay in float32."""
+
 _exporting = contextvars.ContextVar("exporting", default=False)
 
 

@@ -19,7 +19,7 @@ from keras_asr.layers.base import (
 
 
 def on_rows(function: Callable[[Tensor], Tensor], inputs: Tensor) -> Tensor:
-    """Apply `function` to `inputs` as one flat matrix. A batched product's gradient costs far more."""
+    """Apply `function` to `inputs` as one matrix. A batched product's gradient costs far more."""
     if len(inputs.shape) == 2:
         return function(inputs)
     flat = function(ops.reshape(inputs, (-1, inputs.shape[-1])))

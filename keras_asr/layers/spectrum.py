@@ -6,13 +6,12 @@ from keras import ops
 
 from keras_asr.audio import SAMPLE_RATE
 from keras_asr.layers.base import Tensor
+from keras_asr.layers.export_mode import EXACT
 from keras_asr.layers.linear import project
-
-EXACT = "exact_signal"
-"""Products traced under this name are never quantised: int8 there doubles the error rate."""
 
 
 def transform(values: Tensor, matrix: np.ndarray) -> Tensor:
+    """A product that is never quantised: int8 in the front end doubles the error rate."""
     with keras.name_scope(EXACT):
         return project(values, matrix.astype("float32"))
 
@@ -28,7 +27,7 @@ def power_spectrum(frames: Tensor, bins: int) -> Tensor:
 
 
 def mel_filters(bins: int, mels: int) -> np.ndarray:
-    """`[bins, mels]` triangles of equal area on Slaney's scale: linear to 1 kHz, then logarithmic."""
+    """`[bins, mels]` triangles of equal area on Slaney's scale, which is linear up to 1 kHz."""
     log_step = np.log(6.4) / 27
     top = 15 + np.log(SAMPLE_RATE / 2 / 1000) / log_step
     scale = np.linspace(0, top, mels + 2)

@@ -16,7 +16,7 @@ KeysValues = tuple[Tensor, Tensor]
 
 
 def sinusoids(places: Tensor, width: int) -> Tensor:
-    """`[..., width]`: the sine (even columns) and cosine (odd) of each place over 10000^(2k/width)."""
+    """`[..., width]`: sines (even columns) and cosines (odd) of place / 10000^(2k/width)."""
     column = np.arange(width)
     rates = (10000.0 ** (-2 * (column // 2) / width)).astype("float32")
     phases = (column % 2 * np.pi / 2).astype("float32")

@@ -35,6 +35,8 @@ class Network(keras.Model):
     `weight` of each utterance in the loss.
     """
 
+    built: bool
+
     def __init__(self, config: Mapping[str, Any], **kwargs: Any) -> None:
         if config.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
             raise ValueError("This model was saved by a newer keras_asr; upgrade to load it")
@@ -156,7 +158,8 @@ class Network(keras.Model):
         return None
 
     def encode(self, audio: Tensor, lengths: Tensor, training: bool = False) -> Memory:
-        return self.encode_features(*self.frontend(audio, ops.maximum(lengths, 1)), training)
+        features, frames = self.frontend(audio, ops.maximum(lengths, 1))
+        return self.encode_features(features, frames, training)
 
     def encode_features(self, features: Tensor, lengths: Tensor, training: bool) -> Memory:
         if self.augmentation:
@@ -196,8 +199,9 @@ class Network(keras.Model):
         outputs = {"logits": decoded.logits, "weights": decoded.weights}
         if self.ctc:
             name = "ctc_tokens" if self.ctc_tokenizer else "tokens"
+            log_probs, frames = self.ctc(memory)
             ctc, outputs["ctc_fits"] = ctc_loss(
-                *self.ctc(memory), batch[name], batch[f"{name}_lengths"]
+                log_probs, frames, batch[name], batch[f"{name}_lengths"]
             )
             loss = (1 - self.ctc_weight) * loss + self.ctc_weight * ctc
         if self.converter:

@@ -63,7 +63,7 @@ class SpeechRecognizer(Network):
         return training.dataset(self, data, **options)
 
     def finetune(self, train: Any, validation: Any = None, **options: Any) -> Any:
-        """Train on your own speech with this model's defaults; see `keras_asr.training.finetune`."""
+        """Train on your own speech; for the options see `keras_asr.training.finetune`."""
         from keras_asr import training
 
         return training.finetune(self, train, validation, **options)

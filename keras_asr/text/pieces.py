@@ -107,7 +107,7 @@ class CharacterTokenizer(PieceTokenizer):
         super().__init__(sorted(set(characters + " ")))
 
     @classmethod
-    def learn(cls, texts: Iterable[str], size: int = 0) -> "CharacterTokenizer":
+    def learn(cls, texts: Iterable[str], size: int = 0) -> PieceTokenizer:
         return cls(ENGLISH + "".join({c for text in texts for c in plain(text)}))
 
 

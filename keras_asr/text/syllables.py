@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from keras_asr.text.normalization import plain
-from keras_asr.text.pieces import CharacterTokenizer, WordTokenizer
+from keras_asr.text.pieces import CharacterTokenizer, PieceTokenizer, WordTokenizer
 from keras_asr.text.tokenizer import tokenizers
 
 
@@ -64,3 +64,7 @@ class HanziTokenizer(CharacterTokenizer):
 
     def __init__(self) -> None:
         super().__init__(_common_characters())
+
+    @classmethod
+    def learn(cls, texts: Iterable[str], size: int = 0) -> PieceTokenizer:
+        return cls().extended(character for text in texts for character in plain(text))

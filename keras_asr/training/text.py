@@ -66,9 +66,10 @@ def _encoded(text: Sentences, tokenizers: list[Tokenizer]) -> list[list[list[int
     spellable = [line for line in sentences if not tokenizers[0].missing_characters(line)]
     encoded = ([tokenizer.encode(line) for tokenizer in tokenizers] for line in spellable)
     examples = [ids for ids in encoded if max(map(len, ids)) <= MAX_TOKENS]
+    unspellable, overlong = len(sentences) - len(spellable), len(spellable) - len(examples)
     summary = (
-        f"{len(examples)} of {len(sentences)} sentences are usable; {len(sentences) - len(spellable)} "
-        f"hold characters that the model lacks, and {len(spellable) - len(examples)} are over {MAX_TOKENS} tokens"
+        f"{len(examples)} of {len(sentences)} sentences are usable; {unspellable} hold characters "
+        f"that the model lacks, and {overlong} are over {MAX_TOKENS} tokens"
     )
     if not examples:
         raise ValueError(summary)
@@ -120,7 +121,9 @@ def _fit(
             columns = list(zip(*(examples[i] for i in batches[index]), strict=True))
             ids = [keras.utils.pad_sequences(column, padding="post") for column in columns]
             losses.append(
-                float(traced(ids, [np.int32([len(row) for row in column]) for column in columns]))
+                float(
+                    traced(ids, [np.array(list(map(len, column)), np.int32) for column in columns])
+                )
             )
         history.append(float(np.mean(losses)))
     return history

@@ -73,7 +73,7 @@ class _Pretrained:
         )
         self.silence = catalog.folder_of(known[0]) / SILENCE if known else None
         window = one_of("window", window or entry.get("window", "full"), "full", "short", "fast")
-        self.config = self.checkpoint.config() | {
+        self.config: dict[str, Any] = self.checkpoint.config() | {
             "name": known[0] if known else Path(repository).resolve().name,
             "finetune": catalog.entry("whisper_tiny")["finetune"] | entry.get("finetune", {}),
         }

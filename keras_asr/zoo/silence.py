@@ -26,7 +26,7 @@ def measure_silence(
     encoded = []
     for clip in clips:
         audio = clip[None, :_CLIP_SAMPLES]
-        features, _ = frontend(audio, np.int32([audio.shape[1]]))
+        features, _ = frontend(audio, np.array([audio.shape[1]], np.int32))
         encoded.append(
             [ops.convert_to_numpy(x[0, _FIRST_SILENT:]) for x in encoder.full_window(features)]
         )

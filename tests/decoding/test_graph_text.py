@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from keras_asr import audio
 from keras_asr.data.augment import coloured_noises
-from keras_asr.decoding.activity import measure_activity
+from keras_asr.decoding.activity import Activity, measure_activity, stop_at_skip
 from keras_asr.decoding.recovery import characters_at
 from keras_asr.decoding.spelling import spell
 
@@ -73,3 +73,20 @@ def test_only_a_full_window_is_cut_and_in_its_pause(sample):
     assert 2 * len(speech) < activity(samples, 96_000).consumed < 2 * len(speech) + 8000
     assert activity(samples, 96_001).consumed == 96_000
     assert activity(np.pad(speech, (0, 16000))).pause == pytest.approx(16000, abs=3200)
+
+
+@pytest.mark.parametrize(
+    ("spans", "kept", "seconds"),
+    [
+        ([(0, 3), (3, 6), (6, 9.5)], 3, 10),
+        ([(0, 3), (3, 4), (4, 5)], 3, 5.1),
+        ([(0, 3), (7, 8), (8, 10)], 1, 3.1),
+        ([(0, 1), (6, 8), (8, 10)], 3, 10),
+    ],
+)
+def test_a_window_ends_where_sound_was_skipped(spans, kept, seconds):
+    heard = Activity(*map(tf.constant, ([160_000], [True], [0])), tf.range(500.0)[None] / 50)
+    found, count = stop_at_skip(
+        heard, tf.constant([[*spans, (0, 0)]], tf.float32), tf.constant([3])
+    )
+    assert (int(count[0]), int(found.consumed[0]) / 16000) == (kept, seconds)

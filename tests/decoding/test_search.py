@@ -18,7 +18,7 @@ FRAMES = 200
 
 
 class TableDecoder:
-    """`table[position, last token]` holds the next token's logits; it looks at `looks[position]`."""
+    """`table[position, last token]` holds the next logits; it looks at `looks[position]`."""
 
     def __init__(self, table, looks=None):
         self.table = tf.constant(table, tf.float32)
@@ -67,7 +67,12 @@ def test_a_wide_beam_finds_the_best_joint_score(seed):
     random = np.random.default_rng(seed)
     table = random.normal(0, 2, (4, 3, 3))
     ctc = scipy.special.log_softmax(random.normal(0, 2, (5, 3)), axis=-1)
-    scorer = CtcPrefixScorer(tf.constant(ctc[None], tf.float32), tf.constant([5]), 16, 0.4)
+    scorer = CtcPrefixScorer(
+        tf.constant(np.pad(ctc, ((0, FRAMES - 5), (0, 0)))[None], tf.float32),
+        tf.constant([5]),
+        16,
+        0.4,
+    )
     totals = ctc_totals(ctc)
     joint = {ids: 0.6 * log_prob(table, ids) + 0.4 * np.log(totals[ids]) for ids in sequences(3, 3)}
     ids, score = search(TableDecoder(table), 16, 3, scorers=[scorer], decoder_weight=0.6)[0]
@@ -83,7 +88,7 @@ def test_greedy_search_takes_each_best_token_across_buffer_growth():
 
 def test_length_normalisation_reverses_a_short_and_a_long_hypothesis():
     table = forcing([1, 2, 3])
-    table[0, :, 0] = 20.5
+    table[0, :, 0] = 20.1
     decoder = TableDecoder(table)
     assert search(decoder, 2, 3)[0][0] == ()
     assert search(decoder, 2, 3, token_lengths=tf.constant([0.0, 1, 1, 1]))[0][0] == (1, 2, 3)

@@ -66,7 +66,9 @@ class HardAttention(AdditiveAttention):
         return ops.where(draws[:, :1] < self.expectation, -1.0, draws[:, 1:])
 
     def summarize(self, weights: Tensor, query: Query, keys: Memory, training: bool) -> Tensor:
-        frame = sample_index(weights, query.noise) if training else ops.argmax(weights, axis=-1)
+        frame = (
+            sample_index(weights, query.noise) if training else ops.top_k(weights, 1)[1][:, :, 0]
+        )
         chosen = ops.cast(
             ops.equal(positions(keys.bias), ops.expand_dims(frame, -1)), weights.dtype
         )

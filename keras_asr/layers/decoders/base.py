@@ -57,7 +57,7 @@ class Decoder(Block):
     def call(
         self, tokens: Tensor, memory: Memory, training: bool = False, updates: Tensor | None = None
     ) -> Decoded:
-        """Read all `tokens` `[b, steps]` at once. `updates` counts optimiser steps, for schedules."""
+        """Read all `tokens` `[b, steps]` at once. `updates` counts the optimiser's steps."""
         raise NotImplementedError
 
     def initial_state(self, memory: Memory, beam: int = 1, capacity: int = 32) -> DecoderState:

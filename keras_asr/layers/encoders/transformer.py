@@ -26,7 +26,7 @@ from keras_asr.layers.transformer import TransformerLayer, sinusoids
 class TransformerEncoderLayer(TransformerLayer):
     """Gives its output, and the vectors from which its keys and values were made.
 
-    `extra` vectors `[b, e, width]` are attended to but not updated; `bias` `[b, t + e]` covers both.
+    `extra` vectors `[b, e, width]` are only attended to; `bias` `[b, t + e]` covers them too.
     """
 
     def call(

@@ -9,6 +9,7 @@ stand-ins, each weighted by how many of its positions lie beyond the clip.
 import math
 from typing import Any
 
+import keras
 from keras import ops
 
 from keras_asr.layers.base import (
@@ -25,6 +26,7 @@ from keras_asr.layers.base import (
 )
 from keras_asr.layers.encoders.base import Encoder
 from keras_asr.layers.encoders.transformer import TransformerEncoderLayer
+from keras_asr.layers.export_mode import EXACT
 from keras_asr.layers.frontend import HOP, Frontend, mel_power
 from keras_asr.layers.linear import Embedding, TimeConvolution
 from keras_asr.layers.normalization import LayerNorm
@@ -43,11 +45,11 @@ class WhisperMel(Frontend):
 
     def __init__(self, mels: int = 80, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.bands = mels
+        self.bands = self.mels = mels
 
     def call(self, audio: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         audio = ops.pad(audio, [[0, 0], [0, (2 * TAIL + 8) * HOP]])[:, : 2 * POSITIONS * HOP]
-        levels = log10(mel_power(audio, lengths, self.bands) + 1e-14)
+        levels = log10(mel_power(audio, lengths, self.mels) + 1e-14)
         peak = ops.max(levels, axis=(1, 2), keepdims=True)
         # Only a very quiet recording is raised, to a level that Whisper has often heard.
         gain = ops.clip(-0.5 - peak, 0, 5)
@@ -100,7 +102,7 @@ class WhisperEncoder(Encoder):
         return states + self.position_embedding(positions(states))
 
     def full_window(self, features: Tensor, training: bool = False) -> list[Tensor]:
-        """What each layer makes its keys and values from, and last the output: `[b, 1500, width]`."""
+        """The source of each layer's keys and values, and last the output: `[b, 1500, width]`."""
         last = ops.shape(features)[1] - 1
         extended = ops.take(features, ops.minimum(ops.arange(2 * POSITIONS), last), axis=1)
         states, sources = self._stem(extended), []
@@ -117,7 +119,8 @@ class WhisperEncoder(Encoder):
 
         encoded = ops.minimum(shortened(lengths, 4) * 2 + TAIL, POSITIONS)
         states = self._stem(features)[:, : ops.max(encoded)]
-        silence_bias = rows(ops.convert_to_tensor(self.silence_bias), encoded)
+        with keras.name_scope(EXACT):  # Beside HIDDEN, int8 would round the logarithms to zero.
+            silence_bias = rows(ops.convert_to_tensor(self.silence_bias), encoded)
         bias = ops.concatenate([padding_bias(states, encoded), silence_bias], axis=1)
         silence = [
             ops.broadcast_to(stored, (ops.shape(states)[0], *stored.shape))
@@ -136,7 +139,7 @@ class WhisperEncoder(Encoder):
 
 @frontends.register("whisper")
 class WhisperFrontend(Frontend):
-    """A frozen Whisper encoder as the front end of any model. Takes `WhisperEncoder`'s arguments."""
+    """A frozen Whisper encoder as the front end of any model. `encoder` is its spec."""
 
     max_seconds = 30
 
