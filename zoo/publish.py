@@ -55,11 +55,13 @@ def write_figures(name: str, tests: dict[str, str], language: str | None) -> Non
         figures["tests"][label] = {"wer": round(report.wer, 5), "cer": round(report.cer, 5)}
         low, high = report.interval
         rows.append(
-            f"| {label} | {len(report.utterances)} | {report.wer:.2%} | {low:.1%} to {high:.1%} | {report.cer:.2%} |"
+            f"| {label} | {len(report.utterances)} | {report.wer:.2%} "
+            f"| {low:.1%} to {high:.1%} | {report.cer:.2%} |"
         )
         print(rows[-1], flush=True)
     rows.append(
-        f"\nThe default int8 export ({figures['megabytes']} MB), scored after {report.normalizer} normalisation."
+        f"\nThe default int8 export ({figures['megabytes']} MB), "
+        f"scored after {report.normalizer} normalisation."
     )
     (folder / "figures.json").write_text(json.dumps(figures, indent=2) + "\n")
     card = folder / "README.md"
