@@ -54,7 +54,7 @@ def miniature(case, **changes):
 def texts(case):
     if case == "syllable_transformer":
         return ["他是", "城市", "好事"]  # Three characters that all sound "shi4".
-    return ["go up", "no", "up off"]  # `word_ctc` has to spell "no" and "off".
+    return ["go up", "no", "off"]  # `word_ctc` has to spell "no" and "off".
 
 
 def clips():

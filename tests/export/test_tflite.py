@@ -1,0 +1,139 @@
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+import references
+import tensorflow as tf
+from ai_edge_litert.interpreter import Interpreter
+from miniatures import clips, miniature
+from old_runtime import transcribe_on_old_runtime
+
+import keras_asr
+from keras_asr import audio, data
+from keras_asr.export import tflite
+from keras_asr.export.flatbuffer import Flatbuffer
+from keras_asr.export.quantization import quantize_weights
+from keras_asr.runtime import Recognizer
+from keras_asr.sample import SAMPLE_TEXT
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+def test_the_default_file_keeps_its_contract(las_tflite, sample):
+    assert las_tflite.stat().st_size < 10e6
+    assert "CUSTOM" not in Flatbuffer(las_tflite.read_bytes()).operator_names()
+    run, speech = (
+        Interpreter(str(las_tflite)).get_signature_runner("transcribe"),
+        audio.load(sample),
+    )
+    declared = {name: tuple(d["shape_signature"]) for name, d in run.get_output_details().items()}
+    window = Recognizer(las_tflite).info["window"]
+    for length in (1, 500, window - 1, window, 2 * window, len(speech)):
+        outputs = run(audio=np.resize(speech, length))
+        assert {name: values.shape for name, values in outputs.items()} == declared
+        consumed = outputs["consumed"][0]
+        assert consumed == length if length < window else window // 2 < consumed < window
+    assert outputs["text"][: outputs["text_length"][0]].tobytes().decode() == SAMPLE_TEXT
+
+
+def test_it_runs_on_the_old_runtime(las_tflite, sample, tmp_path):
+    assert transcribe_on_old_runtime(las_tflite, audio.load(sample), tmp_path) == SAMPLE_TEXT
+
+
+def test_the_runtime_never_imports_tensorflow(las_tflite, sample):
+    program = (
+        "import sys; from keras_asr.runtime import Recognizer\n"
+        "transcript = Recognizer(sys.argv[1]).transcribe(sys.argv[2])\n"
+        "print(transcript, {'tensorflow', 'keras'} & set(sys.modules))"
+    )
+    output = subprocess.check_output([sys.executable, "-c", program, las_tflite, sample], text=True)
+    assert output.strip() == f"{SAMPLE_TEXT} set()"
+
+
+def test_one_recognizer_serves_several_threads(las_tflite):
+    recognizer, sounds = Recognizer(las_tflite), clips() * 8
+    with ThreadPoolExecutor(4) as pool:
+        assert list(
+            pool.map(lambda x: recognizer.transcribe(x, 16000), sounds)
+        ) == recognizer.transcribe(sounds, 16000)
+
+
+def test_keras_saved_model_and_float_tflite_say_the_same(las, corpora, tmp_path):
+    sounds = [utterance.samples() for utterance in data.load(corpora / "an4/valid.jsonl")[::2]]
+    expected = [transcript.text for transcript in las.transcribe(sounds, 16000)]
+    for quantize in ("none", "float16"):
+        recognizer = Recognizer(
+            keras_asr.export.to_tflite(las, tmp_path / f"{quantize}.tflite", quantize)
+        )
+        assert [transcript.text for transcript in recognizer.transcribe(sounds, 16000)] == expected
+    assert (tmp_path / "float16.tflite").stat().st_size < 0.65 * (
+        tmp_path / "none.tflite"
+    ).stat().st_size
+    served = tf.saved_model.load(str(keras_asr.export.to_saved_model(las, tmp_path / "served")))
+    outputs = [served.signatures["transcribe"](audio=tf.constant(sound)) for sound in sounds]
+    assert [bytes(out["text"].numpy()).rstrip(b"\0").decode() for out in outputs] == expected
+
+
+def test_features_in_a_quantised_graph_match_numpy(las, sample):
+    @tf.function(input_signature=[tf.TensorSpec([1, None])])
+    def features(samples):
+        return las.frontend(samples, tf.shape(samples)[1:])[0]
+
+    file = Flatbuffer(tflite.builtin_operators(features.get_concrete_function()))
+    quantize_weights(file, "int8")
+    file.add_signature("features", 0, ["audio"], ["features"])
+    speech = audio.load(sample)
+    found = Interpreter(model_content=file.serialize()).get_signature_runner()(audio=speech[None])
+    np.testing.assert_allclose(
+        found["features"][0], references.log_mel(speech, las.frontend.mels), atol=2e-3
+    )
+
+
+def test_a_wrong_export_fails_loudly_and_replaces_nothing(las, tmp_path, monkeypatch):
+    monkeypatch.setattr(tflite, "convert", lambda *_: (FIXTURES / "format_1.tflite").read_bytes())
+    (tmp_path / "model.tflite").write_bytes(b"earlier")
+    with pytest.raises(ValueError, match="disagrees with the model"):
+        keras_asr.export.to_tflite(las, tmp_path / "model.tflite")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"earlier"]
+
+
+def test_phrases_are_built_in(las, sample, tmp_path):
+    phrases = ["go left", SAMPLE_TEXT.upper()]
+    path = keras_asr.export.to_tflite(
+        las, tmp_path / "model.tflite", phrases=phrases, hotwords=["enter"]
+    )
+    assert Recognizer(path).transcribe(sample).text == phrases[1]
+
+
+@pytest.mark.parametrize(
+    "name", ["bahdanau_additive", "hard_attention", "las_multihead", "luong_local"]
+)
+def test_recurrent_variants_convert(name, tmp_path):
+    """The export checks itself against Keras at three lengths. `make test-full` trains them all."""
+    path = keras_asr.export.to_tflite(miniature(name), tmp_path / "model.tflite", "none", beam=1)
+    assert "CUSTOM" not in Flatbuffer(path.read_bytes()).operator_names()
+
+
+def test_files_of_format_1_still_open():
+    assert Recognizer(FIXTURES / "format_1.tflite").transcribe(clips()[0], 16000).text == "go up"
+    assert (
+        keras_asr.zoo.load(FIXTURES / "format_1.keras").transcribe(clips()[0], 16000).text
+        == "go up"
+    )
+
+
+def test_other_files_are_refused(tmp_path):
+    content = (FIXTURES / "format_1.tflite").read_bytes()
+    cases = {
+        "not a TFLite file": b"text",
+        "cannot be loaded": content[:5000],
+        "newer keras_asr": content.replace(b'"format_version": 1', b'"format_version": 9'),
+        "not one exported by keras_asr": content.replace(b"transcribe", b"classifier"),
+    }
+    for number, (message, damaged) in enumerate(cases.items()):
+        (tmp_path / f"{number}.tflite").write_bytes(damaged)
+        with pytest.raises(ValueError, match=message):
+            Recognizer(tmp_path / f"{number}.tflite")
