@@ -63,6 +63,8 @@ def _check(model: str, out: Path | None, android: Path | None, settings: dict) -
     options.check_outputs(filter(None, (out, android)), [model])
     if options.is_tflite(model) and (out or settings):
         raise ValueError(f"{model} is exported already, and takes only --android")
+    if android and android.exists() and (android.is_file() or any(android.iterdir())):
+        raise ValueError(f"{android}: --android needs a new or empty folder")
     if out and android and out.resolve().is_relative_to(android.resolve()):
         raise ValueError(f"{out}: put --out outside the --android folder")
     if out and not options.is_tflite(out):

@@ -8,6 +8,7 @@ from typing import Any
 from keras_asr.text.normalization import as_sentence
 from keras_asr.text.tokenizer import Tokenizer, tokenizers
 
+_MOST_TOKENS = 1_000_000
 _WORDS = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 
 
@@ -24,6 +25,8 @@ class BytePairTokenizer(Tokenizer):
     cased = True
 
     def __init__(self, merges: str, size: int) -> None:
+        if not 0 < size <= _MOST_TOKENS:
+            raise ValueError(f"A vocabulary of {size} tokens is over the limit of {_MOST_TOKENS}")
         self.merges = merges
         self.spellings = [base64.b64decode(token) for token in merges.split(" ")]
         self.end_id = len(self.spellings)
