@@ -15,8 +15,8 @@ _DOUBLINGS = 5  # One token may be held for 2**5 frames, over a second.
 class Prefix(NamedTuple):
     """`[n, frames + 1]` probabilities that the prefix is complete by each frame (0 is before the
     first), ending in its `last` token or in a blank. They are divided by the prefix's own
-    probability, which keeps them in range without logarithms. `entering` is the chance that the last
-    token began just after each frame."""
+    probability, which keeps them in range without logarithms. `entering` is the chance that the
+    last token began just after each frame."""
 
     in_token: Tensor
     in_blank: Tensor
