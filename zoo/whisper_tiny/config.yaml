@@ -1,7 +1,7 @@
 description: "Whisper tiny: open vocabulary, 99 languages, translation to English"
 checkpoint: openai/whisper-tiny
 window: fast
-merge_after: 1
+merge_after: 2
 search: {shortlist_margin: 10.0}
 finetune:
   lora_rank: 32
