@@ -43,11 +43,11 @@ def test_stepping_and_padding_change_nothing(case):
 def test_learns_saves_and_exports(case, tmp_path):
     model, sounds, transcripts = miniature(case), clips(), texts(case)
     batch = batch_of(model, sounds, transcripts)
-    schedule = keras.optimizers.schedules.CosineDecay(0.01, 200, alpha=0.05)
+    schedule = keras.optimizers.schedules.CosineDecay(0.005, 300, alpha=0.05)
     model.compile(keras.optimizers.Adam(schedule, global_clipnorm=5.0))
     model.optimizer.build(model.trainable_variables)
     step = tf.function(lambda: model.train_step(batch), autograph=False)
-    for _ in range(200):
+    for _ in range(300):
         step()
 
     model.save(tmp_path / "model.keras")

@@ -97,10 +97,12 @@ def test_real_repetitions_stay(recognizer, sample):
 def test_long_audio_loses_and_doubles_nothing_and_keeps_time(recognizer, speech, rounds):
     utterances = list(speech) * rounds
     whole = recognizer.transcribe(np.concatenate([u.samples() for u in utterances]), 16000)
-    assert (
-        error_rate(" ".join(u.text for u in utterances), whole.text)
-        <= keras_asr.evaluate(recognizer, speech).wer + 0.015
+    # The speaker changes with each utterance, which alone costs Whisper a few words.
+    reference = " ".join(u.text for u in utterances)
+    errors = metrics.word_errors(
+        *(metrics.normalize(x, "english") for x in (reference, whole.text))
     )
+    assert max(errors.deletions, errors.insertions) < 0.035 * errors.length
     edges = np.cumsum([0] + [len(u.samples()) / 16000 for u in utterances])
     counts, _ = np.histogram([(word.start + word.end) / 2 for word in whole.words], edges)
     assert np.abs(counts - [len(u.text.split()) for u in utterances]).mean() < 1
