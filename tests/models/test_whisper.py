@@ -156,7 +156,7 @@ def test_logits_match_transformers_on_real_speech(speech):
     )
     with torch.no_grad():
         expected = transformers.WhisperForConditionalGeneration.from_pretrained(
-            "openai/whisper-tiny"
+            "openai/whisper-tiny", use_kernels=False
         )(
             processor(utterance.samples(), sampling_rate=16000, return_tensors="pt").input_features,
             decoder_input_ids=torch.tensor(ours.decoder_inputs(batch)[0].numpy()[:, :-1]).long(),
