@@ -163,7 +163,9 @@ def recognize(
         (activity, memory, opening.no_speech, opening.language),
     )
     log_prob = _mean_log_prob(best)
-    doubts = [(no_speech > chance) & (log_prob < level) for chance, level in _NOT_SPEECH]
+    # Phrases are often single words, and have a threshold of their own.
+    grounds = _NOT_SPEECH[-1:] if phrases else _NOT_SPEECH
+    doubts = [(no_speech > chance) & (log_prob < level) for chance, level in grounds]
     if phrases:
         doubts.append(log_prob < options.phrase_threshold)
     accepted = ~functools.reduce(tf.logical_or, doubts)
