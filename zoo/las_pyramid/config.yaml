@@ -1,4 +1,4 @@
-description: Listen, Attend and Spell with a CTC head
+description: "About 100 English words (letters, numbers, dates, commands); Listen, Attend and Spell"
 mobile:
   frontend: {kind: log_mel, mels: 64}
   augmentation: {band_masks: 2, band_fraction: 0.2, time_masks: 4, time_fraction: 0.05}

@@ -1,3 +1,3 @@
-description: "Whisper tiny: open-vocabulary English"
+description: "Whisper tiny.en: open-vocabulary English"
 checkpoint: openai/whisper-tiny.en
 window: short
