@@ -118,7 +118,7 @@ class WhisperEncoder(Encoder):
             return Memory(states, frames, ops.zeros_like(states[:, :, 0]), states)
 
         encoded = ops.minimum(shortened(lengths, 4) * 2 + TAIL, POSITIONS)
-        states = self._stem(features)[:, : ops.max(encoded)]
+        states = self._stem(features)
         with keras.name_scope(EXACT):  # Beside HIDDEN, int8 would round the logarithms to zero.
             silence_bias = rows(ops.convert_to_tensor(self.silence_bias), encoded)
         bias = ops.concatenate([padding_bias(states, encoded), silence_bias], axis=1)
@@ -152,5 +152,5 @@ class WhisperFrontend(Frontend):
 
     def call(self, audio: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         memory = self.encoder(*self.mel(audio, lengths))
-        states = ops.cast(memory.states[:, : ops.max(memory.lengths)], "float32")
+        states = ops.cast(memory.states[:, : self.frame_count(ops.shape(audio)[1])], "float32")
         return states * ops.expand_dims(valid_mask(states, memory.lengths), -1), memory.lengths
