@@ -18,8 +18,8 @@ JVM_JARS := jna junit4 hamcrest com.android.json
 JVM_CLASSPATH := $(ANDROID_BUILD)/tests:$(ANDROID_BUILD)/classes:$(subst .jar /,.jar:/,$(JVM_JARS:%=/usr/share/java/%.jar)):$(ANDROID_JAR)
 JAVA = java -cp $(JVM_CLASSPATH) -Djna.library.path=$(LITERT)/ai_edge_litert -Dcases=$(ANDROID_CASES) -XX:+UseSerialGC
 JAVAC := javac -encoding UTF-8 -proc:none -J-XX:TieredStopAtLevel=1 -J-XX:+UseSerialGC
-# LiteRT logs a line at every call and cannot be told not to, so that is shown only on failure.
-QUIETLY := 2> $(ANDROID_BUILD)/java.log || { tail -n 30 $(ANDROID_BUILD)/java.log; exit 1; }
+# LiteRT logs a line at every call and cannot be told not to, so only its other lines are shown, on failure.
+QUIETLY := 2> $(ANDROID_BUILD)/java.log || { grep -v ^INFO $(ANDROID_BUILD)/java.log; exit 1; }
 JUNIT_CLASSES := $(patsubst %.java,org.kerasasr.%,$(notdir $(wildcard tests/deploy/java/org/kerasasr/*Test.java)))
 
 BENCHMARK_MODELS ?= las_pyramid whisper_tiny
