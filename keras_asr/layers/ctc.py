@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
+import keras
 from keras import ops
 
 from keras_asr.layers.base import Block, Memory, Tensor, reshape, serializable, valid_mask
@@ -44,5 +45,12 @@ def ctc_loss(
     repeats = ops.cast(ops.equal(tokens[:, 1:], tokens[:, :-1]), "int32")
     fits = lengths + ops.sum(repeats * valid_mask(repeats, lengths - 1), axis=1) <= frames
     lengths = lengths * ops.cast(fits, "int32")
-    loss = ops.ctc_loss(tokens * valid_mask(tokens, lengths), log_probs, lengths, frames, 0)
+    if keras.backend.backend() == "tensorflow":
+        import tensorflow as tf
+
+        # Dense labels, which Keras passes, cost the square of their length at every frame.
+        labels = tf.RaggedTensor.from_tensor(tf.cast(tokens, tf.int32), lengths).to_sparse()
+        loss = tf.nn.ctc_loss(labels, log_probs, None, frames, False, blank_index=0)
+    else:
+        loss = ops.ctc_loss(tokens * valid_mask(tokens, lengths), log_probs, lengths, frames, 0)
     return loss * ops.cast(fits, loss.dtype), fits

@@ -16,6 +16,7 @@ from keras_asr.layers.base import (
     serializable,
     shortened,
 )
+from keras_asr.layers.products import product
 
 
 def on_rows(function: Callable[[Tensor], Tensor], inputs: Tensor) -> Tensor:
@@ -26,8 +27,11 @@ def on_rows(function: Callable[[Tensor], Tensor], inputs: Tensor) -> Tensor:
     return reshape(flat, (*ops.shape(inputs)[:-1], flat.shape[-1]))
 
 
-def project(inputs: Tensor, kernel: Tensor) -> Tensor:
-    return on_rows(lambda flat: ops.matmul(flat, kernel), inputs)
+def project(inputs: Tensor, kernel: Tensor, bias: Tensor | None = None) -> Tensor:
+    def affine(flat: Tensor) -> Tensor:
+        return product(flat, kernel) if bias is None else product(flat, kernel) + bias
+
+    return on_rows(affine, inputs)
 
 
 def dot_scores(queries: Tensor, keys: Tensor) -> Tensor:
@@ -62,7 +66,7 @@ class Linear(Block):
         return on_rows(self._map, inputs)
 
     def _map(self, inputs: Tensor) -> Tensor:
-        outputs = ops.matmul(inputs, self.kernel)
+        outputs = product(inputs, self.kernel)
         if self.use_bias:
             outputs = outputs + self.bias
         if self.adapter is not None:

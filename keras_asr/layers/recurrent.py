@@ -16,6 +16,7 @@ from keras_asr.layers.base import (
 from keras_asr.layers.export_mode import is_exporting
 from keras_asr.layers.linear import project
 from keras_asr.layers.loops import scan
+from keras_asr.layers.products import product
 from keras_asr.registry import one_of
 
 
@@ -73,29 +74,32 @@ class Recurrent(Block):
         for direction in self.directions:
             direction.build((None, None, input_shape[-1]))
 
-    def call(self, inputs: Tensor, lengths: Tensor) -> Tensor:
+    def call(self, inputs: Tensor, lengths: Tensor, training: bool = False) -> Tensor:
         sources = [inputs] + [reverse(inputs, lengths) for _ in self.directions[1:]]
         if uses_cudnn():
             outputs = [layer(x) for layer, x in zip(self.directions, sources, strict=True)]
         else:
-            outputs = self._loop(sources)
+            outputs = self._loop(sources, training)
         outputs[1:] = [reverse(backward, lengths) for backward in outputs[1:]]
         return zero_padding(ops.concatenate(outputs, axis=-1), lengths)
 
-    def _loop(self, sources: list[Tensor]) -> list[Tensor]:
+    def _loop(self, sources: list[Tensor], training: bool) -> list[Tensor]:
         """The directions are stacked along the batch axis, so their gates share operators."""
         cells = [direction.cell for direction in self.directions]
         kernels = [ops.cast(cell.recurrent_kernel, self.compute_dtype) for cell in cells]
         biases = [ops.cast(cell.bias, self.compute_dtype) for cell in cells]
         driven = [
-            project(x, ops.cast(cell.kernel, self.compute_dtype))
-            + (bias if self.cell == "lstm" else bias[0])
+            project(
+                ops.transpose(x, (1, 0, 2)),
+                ops.cast(cell.kernel, self.compute_dtype),
+                bias if self.cell == "lstm" else bias[0],
+            )
             for x, cell, bias in zip(sources, cells, biases, strict=True)
         ]
 
         def step(state: tuple[Tensor, ...], drive: Tensor) -> tuple[tuple[Tensor, ...], Tensor]:
             previous = ops.split(state[0], len(cells), axis=0)
-            products = [ops.matmul(h, kernel) for h, kernel in zip(previous, kernels, strict=True)]
+            products = [product(h, kernel) for h, kernel in zip(previous, kernels, strict=True)]
             if self.cell == "lstm":
                 state = lstm_update(drive + ops.concatenate(products, axis=0), state[1])
             else:
@@ -105,7 +109,7 @@ class Recurrent(Block):
 
         zeros = ops.zeros((ops.shape(sources[0])[0] * len(cells), self.units), self.compute_dtype)
         start = (zeros, zeros) if self.cell == "lstm" else (zeros,)
-        outputs = scan(step, start, ops.transpose(ops.concatenate(driven, axis=0), (1, 0, 2)))
+        outputs = scan(step, start, ops.concatenate(driven, axis=1), training)
         return list(ops.split(ops.transpose(outputs, (1, 0, 2)), len(cells), axis=0))
 
 
@@ -126,8 +130,8 @@ class Cell(Block):
         self.bias = self.add_weight((gates,), "zeros", name="bias")
 
     def call(self, inputs: Tensor, state: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-        driven = ops.matmul(inputs, self.kernel) + self.bias
-        recurrent = ops.matmul(state[0], self.recurrent_kernel)
+        driven = product(inputs, self.kernel) + self.bias
+        recurrent = product(state[0], self.recurrent_kernel)
         if self.cell == "lstm":
             return lstm_update(driven + recurrent, state[1])
         return (gru_update(driven, recurrent, state[0]),)

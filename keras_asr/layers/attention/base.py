@@ -8,6 +8,7 @@ from typing import NamedTuple
 from keras import ops
 
 from keras_asr.layers.base import Block, Memory, Tensor
+from keras_asr.layers.products import product
 
 
 class Query(NamedTuple):
@@ -71,7 +72,7 @@ class Attention(Block):
 
     def summarize(self, weights: Tensor, query: Query, keys: Memory, training: bool) -> Tensor:
         """Weights to the context `[b, q, width]`."""
-        return ops.matmul(weights, keys.values)
+        return product(weights, keys.values)
 
     def call(self, query: Query, keys: Memory, training: bool = False) -> Attended:
         scores = self.score(query, keys) + ops.expand_dims(keys.bias, 1)

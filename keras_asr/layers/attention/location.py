@@ -38,7 +38,10 @@ class LocationAttention(AdditiveAttention):
         self.top_k = top_k
         self.smooth = smooth
         self.window = window
-        self.convolution = keras.layers.Conv2D(filters, (1, width), padding="same", use_bias=False)
+        # On one channel this is an ordinary convolution, but its gradient is far cheaper.
+        self.convolution = keras.layers.DepthwiseConv2D(
+            (1, width), padding="same", depth_multiplier=filters, use_bias=False
+        )
         self.location_map = Linear(self.key_map.units, use_bias=False)
 
     def evidence(self, query: Query, keys: Memory) -> Tensor:

@@ -195,7 +195,8 @@ class RecurrentDecoder(Decoder):
             )
 
         carry = (start.position, start.carried, start.alignment, tokens[:, 0])
-        hidden, weights = scan(step, carry, {name: ops.transpose(x) for name, x in inputs.items()})
+        by_step = {name: ops.transpose(x) for name, x in inputs.items()}
+        hidden, weights = scan(step, carry, by_step, training)
         hidden = self.dropout(ops.transpose(hidden, (1, 0, 2)), training=training)
         return Decoded(self.logits(hidden), ops.transpose(weights, (1, 2, 0, 3)), noise)
 

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import keras
 from keras import ops
 
 from keras_asr.layers.base import (
@@ -12,19 +11,13 @@ from keras_asr.layers.base import (
     encoders,
     reshape,
     serializable,
-    shortened,
-    zero_padding,
 )
+from keras_asr.layers.convolution import ConvolutionStem, MapConvolution, flattened
 from keras_asr.layers.encoders.base import Encoder
 from keras_asr.layers.linear import Linear
 from keras_asr.layers.loops import scan
 from keras_asr.layers.normalization import MaskedBatchNorm
 from keras_asr.layers.recurrent import Recurrent, lstm_update, reverse
-
-
-def _flattened(maps: Tensor) -> Tensor:
-    batch, time, bands, channels = ops.shape(maps)
-    return reshape(maps, (batch, time, bands * channels))
 
 
 def _with_neighbours(maps: Tensor) -> Tensor:
@@ -45,7 +38,7 @@ class ConvLstm(Block):
 
     def call(self, maps: Tensor, lengths: Tensor) -> Tensor:
         def turned(values: Tensor) -> Tensor:
-            return reshape(reverse(_flattened(values), lengths), ops.shape(values))
+            return reshape(reverse(flattened(values), lengths), ops.shape(values))
 
         def step(state: Any, drive: Tensor) -> tuple[Any, Tensor]:
             halves = ops.split(_with_neighbours(state[0]), 2, axis=0)
@@ -66,23 +59,6 @@ class ConvLstm(Block):
 
 
 @serializable
-class NormalizedConvolution(Block):
-    """A centred 3×3 convolution over time and frequency, then batch normalisation."""
-
-    def __init__(self, channels: int, strides: tuple[int, int] = (1, 1), **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.time_stride = strides[0]
-        self.convolution = keras.layers.Conv2D(channels, 3, strides, use_bias=False)
-        self.norm = MaskedBatchNorm()
-
-    def call(self, maps: Tensor, lengths: Tensor, training: bool = False) -> Tensor:
-        padded = ops.pad(zero_padding(maps, lengths), [[0, 0], [1, 1], [1, 1], [0, 0]])
-        return self.norm(
-            self.convolution(padded), shortened(lengths, self.time_stride), training=training
-        )
-
-
-@serializable
 class ResidualConvLstm(Block):
     """ReLU(x + BN(Conv(ReLU(BN(ConvLSTM(x))))))."""
 
@@ -90,7 +66,7 @@ class ResidualConvLstm(Block):
         super().__init__(**kwargs)
         self.recurrent = ConvLstm(channels // 2)
         self.norm = MaskedBatchNorm()
-        self.convolution = NormalizedConvolution(channels)
+        self.convolution = MapConvolution(channels)
 
     def call(self, maps: Tensor, lengths: Tensor, training: bool = False) -> Tensor:
         hidden = ops.relu(self.norm(self.recurrent(maps, lengths), lengths, training=training))
@@ -102,12 +78,11 @@ class DeepConvEncoder(Encoder):
     """Two strided convolutions, residual ConvLSTM blocks, then BLSTMs with networks between them.
 
     Args:
-        planes: how many equal parts the features have: 3 for statics, slopes and curvatures.
-        band_stride: the two first convolutions' stride over frequency.
+        planes, band_stride: those of the `ConvolutionStem`.
         layers: BLSTMs of `units` per direction.
     """
 
-    reduction = 4
+    reduction = ConvolutionStem.reduction
 
     def __init__(
         self,
@@ -120,23 +95,17 @@ class DeepConvEncoder(Encoder):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.planes = planes
-        self.stem = [NormalizedConvolution(channels, (2, band_stride)) for _ in range(2)]
+        self.stem = ConvolutionStem(channels, band_stride, planes, normalize=True)
         self.blocks = [ResidualConvLstm(channels) for _ in range(blocks)]
         self.stack = [Recurrent(units) for _ in range(layers)]
         self.mixers = [Linear(2 * units, use_bias=False) for _ in range(layers - 1)]
         self.norms = [MaskedBatchNorm() for _ in range(layers - 1)]
 
     def call(self, features: Tensor, lengths: Tensor, training: bool = False) -> Memory:
-        maps = ops.stack(ops.split(features, self.planes, axis=-1), axis=-1)
-        for convolution in self.stem:
-            maps, lengths = (
-                ops.relu(convolution(maps, lengths, training=training)),
-                shortened(lengths, 2),
-            )
+        maps, lengths = self.stem(features, lengths, training=training)
         for block in self.blocks:
             maps = block(maps, lengths, training=training)
-        states = self.stack[0](_flattened(maps), lengths)
+        states = self.stack[0](flattened(maps), lengths)
         for mixer, norm, layer in zip(self.mixers, self.norms, self.stack[1:], strict=True):
             states = layer(ops.relu(norm(mixer(states), lengths, training=training)), lengths)
         return Memory.of(states, lengths)
