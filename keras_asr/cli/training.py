@@ -60,8 +60,14 @@ def train(
     train: Train,
     valid: Annotated[list[str], _VALID],
     out: Annotated[Path, typer.Option("--out", "-o", help="A folder for the model and its logs.")],
+    start: Annotated[
+        str | None, typer.Option(metavar="M", help="A trained model to go on from.")
+    ] = None,
+    features: Annotated[
+        Path | None, typer.Option(help="A folder in which runs share a frozen encoder's outputs.")
+    ] = None,
 ) -> None:
-    """Train a model from scratch.
+    """Train a model as a recipe says.
 
     If a run is stopped, the same command resumes it.
     """
@@ -69,5 +75,5 @@ def train(
     from keras_asr.zoo.catalog import WEIGHTS
 
     with redirect_stdout(sys.stderr):
-        training.train(recipe, train, valid, out)
+        training.train(recipe, train, valid, out, start=start, features=features)
     console.say(f"Wrote {out / WEIGHTS}")

@@ -14,6 +14,7 @@ import tensorflow as tf
 
 from keras_asr.data.augment import add_noise, change_speed, coloured_noises
 from keras_asr.data.corpus import Corpus
+from keras_asr.data.teacher import Teacher
 from keras_asr.progress import track
 from keras_asr.text import Tokenizer
 
@@ -100,6 +101,7 @@ class Batches:
         featurize: a frozen front end. Its outputs are cached and take the place of the audio,
             which is then not augmented.
         least_steps: a small corpus is passed over up to ten times in an epoch, to reach this.
+        teacher: adds `lessons` to each batch, from the sound before its augmentation.
     """
 
     def __init__(
@@ -110,6 +112,7 @@ class Batches:
         language: int = 0,
         featurize: Callable[[np.ndarray], np.ndarray] | None = None,
         least_steps: float = 0,
+        teacher: Teacher | None = None,
     ) -> None:
         if not len(corpus):
             raise ValueError("There are no utterances to train on")
@@ -122,10 +125,15 @@ class Batches:
             return transform(corpus[index].samples())
 
         self._read = DiskCache(read) if featurize or corpus.hours <= CACHED_HOURS else read
-        if featurize:
-            # TensorFlow can deadlock when one of its input threads runs a graph of its own.
+        self._teacher = teacher
+        # TensorFlow can deadlock when one of its input threads runs a graph of its own.
+        encoded = [self._read] if featurize else []
+        if teacher:
+            self._taught = DiskCache(lambda index: teacher.features(corpus[index].samples()))
+            encoded.append(self._taught)
+        for cache in encoded:
             for index in track(range(len(corpus)), "Encoding", len(corpus)):
-                self._read(index)
+                cache(index)
         self._coloured = coloured_noises()
         self._silent = [i for i, utterance in enumerate(corpus) if not utterance.text.strip()]
         # The batch sizes are settled once, so that every epoch has as many steps.
@@ -150,12 +158,19 @@ class Batches:
         return [groups[i] for i in random.permutation(len(groups))]
 
     def load(self, number: int) -> tuple[np.ndarray, ...]:
-        """Padded inputs, their lengths, and the normalised text for each target."""
+        """Padded inputs, their lengths, any lessons, and the normalised text for each target."""
         sweep, step = divmod(int(number), len(self._edges))
         indices = self._plan(sweep)[step]
         clips = [self._read(index) for index in indices.tolist()]
+        speeds = np.ones(len(clips))
         if not self._featurized:
-            clips = self._augment(clips, np.random.default_rng([self.loading.seed, sweep, step]))
+            random = np.random.default_rng([self.loading.seed, sweep, step])
+            speeds = np.round(1 + random.uniform(-1, 1, len(clips)) * self.loading.speed, 2)
+            clips = self._with_noise(list(map(change_speed, clips, speeds)), random)
+        lessons = []
+        if self._teacher:
+            features = map(self._taught, indices.tolist())
+            lessons.append(padded(list(map(self._teacher.lessons, features, speeds)))[0])
         texts = (
             np.array(
                 [tokenizer.normalize(self.corpus[i].text).encode() for i in indices.tolist()],
@@ -163,12 +178,11 @@ class Batches:
             )
             for tokenizer in self.targets.values()
         )
-        return (*padded(clips), *texts)
+        return (*padded(clips), *lessons, *texts)
 
-    def _augment(self, clips: list[np.ndarray], random: np.random.Generator) -> list[np.ndarray]:
+    def _with_noise(self, clips: list[np.ndarray], random: np.random.Generator) -> list[np.ndarray]:
         augmented = []
         for clip in clips:
-            clip = change_speed(clip, 1 + random.uniform(-1, 1) * self.loading.speed)
             if random.random() < self.loading.noise:
                 recorded = self._silent and random.random() < 0.5
                 noise = (
@@ -202,12 +216,16 @@ class Batches:
         return numbers.map(load, num_parallel_calls=_PARALLEL_BATCHES).prefetch(2)
 
     def _batch(self, number: tf.Tensor) -> dict[str, tf.Tensor]:
-        types = [tf.float32, tf.int32] + [tf.string] * len(self.targets)
+        types = [tf.float32, tf.int32] + [tf.float32] * bool(self._teacher)
+        types += [tf.string] * len(self.targets)
         inputs, lengths, *texts = tf.numpy_function(self.load, [number], types)
         name = "features" if self._featurized else "audio"
         inputs.set_shape([None, None, *(self._read(0).shape[1:] if self._featurized else ())])
         lengths.set_shape([None])
         batch = {name: inputs, f"{name}_lengths": lengths}
+        if self._teacher:
+            width = self._teacher.lessons(self._taught(0), 1).shape[1]
+            batch["lessons"] = tf.ensure_shape(texts.pop(0), [None, None, width])
         for (target, tokenizer), text in zip(self.targets.items(), texts, strict=True):
             ids = tokenizer.split_tensor(tf.ensure_shape(text, [None]))
             batch |= {

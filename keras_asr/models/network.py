@@ -177,8 +177,8 @@ class Network(keras.Model):
         sequence = ops.concatenate([prefix, with_end(tokens, lengths, end)], axis=1)
         return sequence, lengths + prefix.shape[1]
 
-    def call(self, batch: Batch, training: bool = False) -> dict[str, Tensor]:
-        """Teacher-forced `logits` and attention `weights`, and each utterance's `loss`."""
+    def call(self, batch: Batch, training: bool = False) -> dict[str, Any]:
+        """Teacher-forced `logits` and attention `weights`, the `memory`, and each utterance's `loss`."""
         if "features" in batch:
             memory = self.encode_features(batch["features"], batch["features_lengths"], training)
         else:
@@ -196,7 +196,7 @@ class Network(keras.Model):
             ops.cast(decoded.weights, "float32"), decoded.noise, mask, frame_mask, likelihood
         )
         loss = loss + self.decoder.penalty(trace, training)
-        outputs = {"logits": decoded.logits, "weights": decoded.weights}
+        outputs = {"logits": decoded.logits, "weights": decoded.weights, "memory": memory}
         if self.ctc:
             name = "ctc_tokens" if self.ctc_tokenizer else "tokens"
             log_probs, frames = self.ctc(memory)

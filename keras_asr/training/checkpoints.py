@@ -20,7 +20,13 @@ LATEST = "checkpoint.npz"
 FIXED = "fixed.npz"
 """The weights that the run never changes. They are most of Whisper, so they are written once."""
 
-_NO_PART_IN_TRAINING = {"name", "finetune", "format_version", "checkpoint_minutes"}
+_NO_PART_IN_TRAINING = {
+    "name",
+    "finetune",
+    "format_version",
+    "checkpoint_minutes",
+    "feature_folder",
+}
 
 Arrays = Mapping[str, Sequence[np.ndarray]]
 

@@ -78,20 +78,33 @@ def read_recipe(recipe: str | os.PathLike[str]) -> RecipeFile:
 
 
 def train(
-    recipe: str | os.PathLike[str], train: Any, valid: Any, out: str | os.PathLike[str]
+    recipe: str | os.PathLike[str],
+    train: Any,
+    valid: Any,
+    out: str | os.PathLike[str],
+    *,
+    start: str | os.PathLike[str] | None = None,
+    features: str | os.PathLike[str] | None = None,
 ) -> Any:
     """Train and return the model that `recipe` (a YAML file, or a zoo name) describes.
 
     The folder `out` gets the best `model.keras` so far, `logs` and `checkpoints`. The same call
     resumes a run that was stopped.
+
+    Args:
+        start: a trained model to go on from, in place of the recipe's new one.
+        features: a folder in which runs share the outputs of a frozen front end or a teacher.
     """
     settings = read_recipe(recipe)
-    options = overlaid(_FROM_SCRATCH, settings.training)
+    options = overlaid(_FROM_SCRATCH, {"feature_folder": features, **settings.training})
     strategy = default_strategy()
     corpus, validation = data.load(train), None if valid is None else data.load(valid)
-    changes = settings.changes([utterance.text for utterance in corpus])
     keras.utils.set_random_seed(options.seed)
-    model = zoo.build(settings.model, settings.size, **changes)
+    if start is None:
+        changes = settings.changes([utterance.text for utterance in corpus])
+        model = zoo.build(settings.model, settings.size, **changes)
+    else:
+        model = zoo.load(start)
     folder = Path(out)
     save = functools.partial(model.save, folder / WEIGHTS)
     places = (folder / "checkpoints", folder / "logs")

@@ -5,14 +5,16 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
 
 from keras_asr import data
 from keras_asr.audio import SAMPLE_RATE
 from keras_asr.data import Corpus
 from keras_asr.data.pipeline import CACHED_HOURS, Batches
+from keras_asr.data.teacher import Teacher
+from keras_asr.training.features import Featurizer
 from keras_asr.training.logs import say
 from keras_asr.training.recipe import Recipe
+from keras_asr.zoo.loading import whisper_frontend
 
 _HELD_OUT_SHARE = 0.1
 _HELD_OUT_UTTERANCES = 200
@@ -88,15 +90,10 @@ def make_batches(model: Any, corpus: Corpus, recipe: Recipe) -> Batches:
     language = model.config.languages.index(recipe.language) + 1 if model.prompt else 0
     frozen = model.frontend.weights and not model.frontend.trainable_weights
     cached = frozen and recipe.cache_features and corpus.hours <= CACHED_HOURS
-    featurize = _featurizer(model.frontend) if cached else None
+    featurize = Featurizer(model.frontend, recipe.feature_folder) if cached else None
+    teacher = None
+    if recipe.teacher:
+        encode = Featurizer(whisper_frontend(recipe.teacher), recipe.feature_folder)
+        teacher = Teacher(encode, encode.hop, round(model.frame_seconds * SAMPLE_RATE))
     least_steps = recipe.min_steps / recipe.epochs
-    return Batches(corpus, model.targets(), loading, language, featurize, least_steps)
-
-
-def _featurizer(frontend: Any) -> Any:
-    @tf.function(input_signature=[tf.TensorSpec([None], tf.float32)], autograph=False)
-    def featurize(samples: tf.Tensor) -> tf.Tensor:
-        features, lengths = frontend(samples[None], tf.shape(samples))
-        return features[0, : lengths[0]]
-
-    return featurize
+    return Batches(corpus, model.targets(), loading, language, featurize, least_steps, teacher)

@@ -1,5 +1,6 @@
 """How to train."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from keras_asr.data.pipeline import Loading
 from keras_asr.decoding.options import MAX_BEAM
 from keras_asr.registry import construct, one_of
+from keras_asr.training.optimizers import OPTIMIZERS
 
 _FULL_TO_LORA_RATE = 0.03
 
@@ -18,7 +20,8 @@ class Recipe(Loading):
     Attributes:
         epochs: rounds of training, each followed by validation.
         min_steps: each epoch passes over a small corpus up to ten times, to reach this in all.
-        learning_rate: AdamW's peak, reached after the `warmup` share of the steps and followed by
+        optimizer: "adamw", or "muon", which learns more from each step when starting from scratch.
+        learning_rate: the peak, reached after the `warmup` share of the steps and followed by
             a cosine decay to a hundredth.
         clip_norm: the largest norm of an update's gradient, summed over all devices.
         discard_above: skip updates whose norm is this many times the running mean; 0 keeps all.
@@ -26,6 +29,8 @@ class Recipe(Loading):
         freeze: names from `model.parts()` that stay as they are.
         lora_rank: train adapters of this rank in place of the weights; 0 trains the weights.
         language: the code of the language spoken. Whisper detects it when this is None.
+        teacher: a Whisper model, whose encoder's outputs the encoder also learns to predict...
+        teacher_weight: ...with this weight on each frame's mean squared error.
         weight_noise: the deviation of noise added to the trained matrices for each step.
         mwer: minimise the expected word errors of this many hypotheses...
         mwer_after: ...once this many epochs are done...
@@ -33,11 +38,13 @@ class Recipe(Loading):
         accumulate: batches whose gradients make one update.
         precision: "float32", "mixed_float16" or "mixed_bfloat16".
         cache_features: run a frozen pretrained front end once, and leave the sound unaugmented.
+        feature_folder: keeps the outputs of that front end, or of the teacher, for later runs.
         checkpoint_minutes: between checkpoints, besides those that end each epoch.
     """
 
     epochs: int = 10
     min_steps: int = 600
+    optimizer: str = "adamw"
     learning_rate: float = 1e-3
     warmup: float = 0.1
     weight_decay: float = 0.01
@@ -47,6 +54,8 @@ class Recipe(Loading):
     freeze: Sequence[str] = ()
     lora_rank: int = 0
     language: str | None = None
+    teacher: str | None = None
+    teacher_weight: float = 20.0
     weight_noise: float = 0.0
     mwer: int = 0
     mwer_after: int = 0
@@ -54,6 +63,7 @@ class Recipe(Loading):
     accumulate: int = 1
     precision: str = "float32"
     cache_features: bool = True
+    feature_folder: str | os.PathLike[str] | None = None
     checkpoint_minutes: float = 5.0
 
     def __post_init__(self) -> None:
@@ -72,6 +82,8 @@ class Recipe(Loading):
             self._require("discard_above", 2)
         if self.mwer:
             self._require("mwer", 2, MAX_BEAM, whole=True)
+        self._require("teacher_weight", 0)
+        one_of("optimizer", self.optimizer, *OPTIMIZERS)
         one_of("precision", self.precision, "float32", "mixed_float16", "mixed_bfloat16")
         if not isinstance(self.language, str | None):
             raise ValueError(f"language must be a code such as 'en', not {self.language!r}")

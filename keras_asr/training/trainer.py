@@ -77,8 +77,9 @@ class Trainer:
         self.checkpoints, self.on_best = checkpoints, on_best
         self.chief = is_chief(strategy)
         self.steps = len(batches) * recipe.epochs
-        self.copy = WorkingCopy(model, recipe, strategy)
         spec = batches.between(0, 1).element_spec
+        lesson_width = spec["lessons"].shape[-1] if "lessons" in spec else 0
+        self.copy = WorkingCopy(model, recipe, strategy, lesson_width)
         self.updater = Updater(self.copy, recipe, strategy, self.steps, spec)
         self.progress, self.tally = Progress(), Tally()
         self.best = values_of(self.copy.changing)

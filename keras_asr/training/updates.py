@@ -7,16 +7,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import keras
 import tensorflow as tf
 
 from keras_asr.layers.base import Tensor
 from keras_asr.training.distribution import first, on_replicas, share
 from keras_asr.training.mwer import word_error_risk
+from keras_asr.training.optimizers import scheduled
 from keras_asr.training.recipe import Recipe
 from keras_asr.training.working_copy import WorkingCopy
 
-_FINAL_RATE = 0.01
 _FLOAT16_SCALE = 2.0**12
 _STEPS_TO_DOUBLE_SCALE = 1000
 _NORM_MEMORY = 0.95
@@ -63,12 +62,6 @@ class Guard:
         return norm <= limit
 
 
-class SummedAdamW(keras.optimizers.AdamW):
-    def _all_reduce_sum_gradients(self, grads_and_vars: Any) -> Any:
-        # Keras clips each device's gradients and then sums them. These arrive summed and clipped.
-        return grads_and_vars
-
-
 class Updater:
     """Trains a `WorkingCopy` on batches that fit `spec`, with one graph for all lengths."""
 
@@ -82,16 +75,10 @@ class Updater:
     ) -> None:
         self.copy, self.recipe, self.strategy = copy, recipe, strategy
         self.guard = Guard(_FLOAT16_SCALE if recipe.precision == "mixed_float16" else 1.0)
-        warmup = min(round(steps * recipe.warmup), steps - 1)
-        schedule = keras.optimizers.schedules.CosineDecay(
-            0.0 if warmup else recipe.learning_rate,
-            steps - warmup,
-            alpha=_FINAL_RATE,
-            warmup_target=recipe.learning_rate if warmup else None,
-            warmup_steps=warmup,
-        )
         with strategy.scope():
-            self.optimizer = SummedAdamW(schedule, recipe.weight_decay, beta_2=0.98)
+            self.optimizer = scheduled(
+                recipe.optimizer, recipe.learning_rate, steps, recipe.warmup, recipe.weight_decay
+            )
             self.optimizer.build(copy.trained)
             copy.model.compile(self.optimizer, auto_scale_loss=False)
         signature = [spec, _INDEX, _INDEX, tf.TensorSpec([], tf.float32)]
@@ -135,6 +122,9 @@ class Updater:
             if mwer:
                 risk = word_error_risk(model, batch, self.recipe.mwer, tape)
                 outputs["loss"] = risk + self.recipe.mwer_cross_entropy * outputs["loss"]
+            if self.copy.pupil:
+                imitation = self.copy.pupil.loss(outputs["memory"], batch["lessons"])
+                outputs["loss"] += self.recipe.teacher_weight * imitation
             loss = model.compute_loss(x=batch, y_pred=outputs)
             scaled = loss * scale
         gradients = tape.gradient(scaled, [variable.value for variable in self.copy.trained])

@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_asr.layers.linear import Embedding, Linear
+from keras_asr.training.distillation import Pupil
 from keras_asr.training.lora import Adapter
 from keras_asr.training.recipe import Recipe
 
@@ -38,7 +39,7 @@ def _precision(name: str) -> Iterator[None]:
 
 
 class WorkingCopy:
-    """Holds what only training needs: mirrored weights, mixed precision and adapters.
+    """Holds what only training needs: mirrored weights, mixed precision, adapters, a pupil.
 
     The original stays a plain float32 model without an optimiser, and gets weights by `publish`.
 
@@ -49,7 +50,9 @@ class WorkingCopy:
         seeds: the states of the layers' random generators.
     """
 
-    def __init__(self, original: Any, recipe: Recipe, strategy: tf.distribute.Strategy) -> None:
+    def __init__(
+        self, original: Any, recipe: Recipe, strategy: tf.distribute.Strategy, lesson_width: int = 0
+    ) -> None:
         self.original = original
         with strategy.scope(), _precision(recipe.precision):
             self.model = type(original)(vars(original.config))
@@ -61,10 +64,12 @@ class WorkingCopy:
             parts = [part for part in self.model.parts().values() if part.trainable]
             statistics = [w for part in parts for w in part.weights if not w.trainable]
             self.adapters = self._adapt(recipe) if recipe.lora_rank else []
+            self.pupil = Pupil(self.model, lesson_width) if lesson_width else None
         self.trained = [weight for weight in self.model.weights if weight.trainable]
         self.trained += [factor for a in self.adapters for factor in (a.down, a.up)]
         if not self.trained:
             raise ValueError("Every weight is frozen, so there is nothing to train")
+        self.trained += [self.pupil.kernel] if self.pupil else []
         self.changing = self.trained + statistics
         self.fixed = _without(self.model.weights, self.changing)
         self.seeds = _without(self.model.variables, self.model.weights)

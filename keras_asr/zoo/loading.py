@@ -10,6 +10,7 @@ import keras
 import numpy as np
 
 from keras_asr import audio
+from keras_asr.layers.base import frontends
 from keras_asr.models.recognizer import SpeechRecognizer
 from keras_asr.registry import Spec, as_mapping, one_of
 from keras_asr.sample import SAMPLE
@@ -59,7 +60,7 @@ def _saved(path: Path) -> SpeechRecognizer:
 class _Pretrained:
     """A Whisper checkpoint, with what the zoo knows about it."""
 
-    def __init__(self, name: str, window: str | None = None) -> None:
+    def __init__(self, name: str, window: str | None = None, unknown_window: str = "full") -> None:
         repository = name.removeprefix(_HUB)
         known = [
             n
@@ -72,7 +73,9 @@ class _Pretrained:
             Path(name) if local else download(entry.get("checkpoint", repository))
         )
         self.silence = catalog.folder_of(known[0]) / SILENCE if known else None
-        window = one_of("window", window or entry.get("window", "full"), "full", "short", "fast")
+        window = one_of(
+            "window", window or entry.get("window", unknown_window), "full", "short", "fast"
+        )
         self.config: dict[str, Any] = self.checkpoint.config() | {
             "name": known[0] if known else Path(repository).resolve().name,
             "finetune": catalog.entry("whisper_tiny")["finetune"] | entry.get("finetune", {}),
@@ -84,6 +87,9 @@ class _Pretrained:
             self.config["encoder"]["merge_after"] = entry.get(
                 "merge_after", self.config["encoder"]["layers"] // 2
             )
+
+    def frontend_spec(self) -> dict[str, Any]:
+        return self.config["frontend"] | {"kind": "whisper", "encoder": self.config["encoder"]}
 
     def fill(self, frontend: Any, encoder: Any, **decoder: Any) -> None:
         self.checkpoint.load_into(encoder=encoder, **decoder)
@@ -127,14 +133,19 @@ def build(
     frontend = config["frontend"]
     if not (isinstance(frontend, str) and frontend.startswith(("whisper_", _HUB))):
         return SpeechRecognizer(config)
-    pretrained = _Pretrained(frontend, "short")
-    config["frontend"] = pretrained.config["frontend"] | {
-        "kind": "whisper",
-        "encoder": pretrained.config["encoder"],
-    }
-    model = SpeechRecognizer(config)
+    pretrained = _Pretrained(frontend, unknown_window="short")
+    model = SpeechRecognizer(config | {"frontend": pretrained.frontend_spec()})
     pretrained.fill(model.frontend.mel, model.frontend.encoder)
     return model
+
+
+def whisper_frontend(name: str) -> Any:
+    """The frozen encoder of the Whisper model `name`, as a front end."""
+    pretrained = _Pretrained(name, unknown_window="short")
+    frontend = frontends.create(pretrained.frontend_spec())
+    frontend(keras.ops.zeros((1, 1600)), keras.ops.convert_to_tensor([1600]))
+    pretrained.fill(frontend.mel, frontend.encoder)
+    return frontend
 
 
 def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

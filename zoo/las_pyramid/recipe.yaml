@@ -1,11 +1,13 @@
 model: las_pyramid
-tokenizer: {kind: pieces, size: 160}
+tokenizer: {kind: pieces, size: 256}
 training:
-  epochs: 14
-  learning_rate: 0.003
-  warmup: 0.05
+  epochs: 5
+  optimizer: muon
+  learning_rate: 0.004
+  warmup: 0.03
   weight_decay: 0.05
-  batch_seconds: 48
+  batch_seconds: 90
   batch_size: 48
-  speed: 0.12
-  noise: 0.3
+  speed: 0.1
+  noise: 0.15
+  teacher: whisper_tiny

@@ -1,15 +1,27 @@
 description: "Listen, Attend and Spell on Whisper tiny's frozen encoder"
 mobile:
   frontend: whisper_tiny
-  augmentation: {band_masks: 0}
-  encoder: {kind: recurrent, units: 192, layers: 2, pyramid: [0, 1], dropout: 0.15}
-  decoder: {kind: recurrent, attention: location, units: 256, sampling: 0.1, dropout: 0.15}
-  ctc: {weight: 0.4, upsample: 2}
-  search: {beam: 4, ctc_weight: 0.4}
+  augmentation: {band_masks: 0, time_masks: 4, time_fraction: 0.02}
+  encoder:
+    kind: recurrent
+    units: 192
+    layers: 2
+    pyramid: [0]
+    normalize: true
+    residual: true
+    dropout: 0.15
+  decoder:
+    kind: recurrent
+    attention: {kind: location, units: 64, filters: 8, width: 15}
+    units: 256
+    output_units: 192
+    dropout: 0.15
+  ctc: {weight: 0.5, upsample: 2}
+  search: {beam: 4, ctc_weight: 0.6}
 paper:
   frontend: whisper_tiny
   augmentation: {band_masks: 0}
-  encoder: {kind: recurrent, units: 256, layers: 3, pyramid: [1, 2]}
+  encoder: {kind: recurrent, units: 256, layers: 3, pyramid: [1]}
   decoder:
     kind: recurrent
     attention: {kind: mlp_dot, units: 256}

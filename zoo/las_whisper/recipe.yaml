@@ -1,10 +1,10 @@
-# Not yet run: a starting point for a few hours of speech.
 model: las_whisper
-tokenizer: {kind: pieces, size: 500}
+tokenizer: {kind: pieces, size: 256}
 training:
-  epochs: 15
-  learning_rate: 0.002
-  warmup: 0.05
+  epochs: 3
+  optimizer: muon
+  learning_rate: 0.003
+  warmup: 0.03
   weight_decay: 0.05
-  batch_seconds: 48
-  batch_size: 48
+  batch_seconds: 100
+  batch_size: 64

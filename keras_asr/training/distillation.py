@@ -1,0 +1,24 @@
+"""Teaching an encoder to predict, frame by frame, what Whisper's encoder makes of the same sound."""
+
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from keras_asr.layers.base import Memory, Tensor, valid_mask
+from keras_asr.layers.linear import project
+
+
+class Pupil:
+    """A linear map from the encoder's states to the teacher's. It is dropped after training."""
+
+    def __init__(self, model: Any, width: int) -> None:
+        states = model.encode(ops.zeros((1, 1600)), ops.convert_to_tensor([1600])).states
+        self.kernel = keras.Variable(np.zeros((states.shape[-1], width)), dtype="float32")
+
+    def loss(self, memory: Memory, lessons: Tensor) -> Tensor:
+        """`[b]`: the mean squared error in each frame, summed over the frames."""
+        states = ops.cast(memory.states[:, : ops.shape(lessons)[1]], "float32")
+        errors = ops.square(project(states, self.kernel) - lessons[:, : ops.shape(states)[1]])
+        return ops.sum(ops.mean(errors, axis=-1) * valid_mask(states, memory.lengths), axis=1)
