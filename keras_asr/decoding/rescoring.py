@@ -9,7 +9,6 @@ import numpy as np
 
 from keras_asr.decoding.options import SearchOptions
 from keras_asr.decoding.scorer import ALIVE
-from keras_asr.layers.losses import sequence_loss
 from keras_asr.text.arpa import load_arpa
 from keras_asr.windows import Outputs, Window
 
@@ -40,6 +39,5 @@ def rescorer(model: Any, options: SearchOptions) -> Callable[[Sequence[Outputs]]
 
 def _own_log_prob(model: Any, text: str) -> float:
     tokenizer = model.output_tokenizer
-    ids = np.array([[tokenizer.end_id, *tokenizer.encode(text), tokenizer.end_id]], np.int32)
-    _, likelihood = sequence_loss(model.language_model(ids[:, :-1]), ids[:, 1:], np.float32(1))
-    return float(likelihood[0])
+    ids = [tokenizer.end_id, *tokenizer.encode(text), tokenizer.end_id]
+    return model.language_model.log_prob(ids)

@@ -49,8 +49,12 @@ def ctc_loss(
         import tensorflow as tf
 
         # Dense labels, which Keras passes, cost the square of their length at every frame.
-        labels = tf.RaggedTensor.from_tensor(tf.cast(tokens, tf.int32), lengths).to_sparse()
+        # The sparse kernel refuses an empty transcript, whose loss is worked out here.
+        some = tf.maximum(tf.cast(tokens, tf.int32), 1), tf.maximum(lengths, 1)
+        labels = tf.RaggedTensor.from_tensor(*some).to_sparse()
         loss = tf.nn.ctc_loss(labels, log_probs, None, frames, False, blank_index=0)
+        only_blanks = -tf.reduce_sum(log_probs[:, :, 0] * valid_mask(log_probs, frames), axis=1)
+        loss = tf.where(lengths > 0, loss, only_blanks)
     else:
         loss = ops.ctc_loss(tokens * valid_mask(tokens, lengths), log_probs, lengths, frames, 0)
     return loss * ops.cast(fits, loss.dtype), fits

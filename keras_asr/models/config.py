@@ -10,6 +10,10 @@ FORMAT_VERSION = 1
 MAX_WINDOW_SECONDS = 60
 MAX_SIZE = 16_384
 MAX_LAYERS = 128
+MAX_NGRAMS = 100_000_000
+MAX_ORDER = 16
+_LIMITS = {"layers": MAX_LAYERS, "blocks": MAX_LAYERS, "attention_layers": MAX_LAYERS}
+_LIMITS |= {"order": MAX_ORDER, "nodes": MAX_NGRAMS, "parents": MAX_NGRAMS, "fan_out": 2**18}
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,6 @@ def _check_sizes(name: str, value: Any) -> None:
         for inner in value:
             _check_sizes(name, inner)
     elif isinstance(value, int):
-        limit = MAX_LAYERS if name.endswith(("layers", "blocks")) else MAX_SIZE
+        limit = _LIMITS.get(name.rpartition(".")[2], MAX_SIZE)
         if not 0 <= value <= limit:
             raise ValueError(f"{name} is {value}, outside the limits of 0 and {limit}")

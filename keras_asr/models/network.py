@@ -14,9 +14,10 @@ from keras_asr.decoding.prompt import Prompt
 from keras_asr.layers.attention.base import Trace
 from keras_asr.layers.augmentation import SpecAugment
 from keras_asr.layers.base import Memory, Tensor, decoders, encoders, frontends, valid_mask
+from keras_asr.layers.converter import Converter
 from keras_asr.layers.ctc import CtcHead, ctc_loss, frames_needed
+from keras_asr.layers.language_model import LanguageModel
 from keras_asr.layers.losses import sequence_loss, with_end
-from keras_asr.layers.text_models import Converter, LanguageModel
 from keras_asr.models.config import FORMAT_VERSION, CtcConfig, ModelConfig
 from keras_asr.registry import construct
 from keras_asr.text import Tokenizer, tokenizers
@@ -86,8 +87,6 @@ class Network(keras.Model):
         for name in self.targets():
             batch |= {name: one[None], f"{name}_lengths": one}
         self.call(keras.tree.map_structure(ops.convert_to_tensor, batch))
-        if self.language_model:
-            self.language_model(one[None])
         self.built = True
 
     def get_config(self) -> dict[str, Any]:
@@ -205,14 +204,15 @@ class Network(keras.Model):
             )
             loss = (1 - self.ctc_weight) * loss + self.ctc_weight * ctc
         if self.converter:
-            loss = loss + self._converter_loss(self.converter, batch, training)
+            loss = loss + self.converter_loss(batch, training)
         return outputs | {"loss": loss}
 
-    def _converter_loss(self, converter: Converter, batch: Batch, training: bool) -> Tensor:
+    def converter_loss(self, batch: Batch, training: bool) -> Tensor:
         """The second stage reads the reference syllables, so it learns apart from the first."""
         syllables, lengths = batch["tokens"], batch["tokens_lengths"]
         words = ops.pad(with_end(batch["words"], batch["words_lengths"], 0), [[0, 0], [1, 0]])
-        logits = converter(
+        assert self.converter
+        logits = self.converter(
             with_end(syllables, lengths, 0), lengths, words[:, :-1], training=training
         )
         mask = valid_mask(logits, batch["words_lengths"] + 1, "float32")

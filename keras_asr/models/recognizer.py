@@ -68,11 +68,11 @@ class SpeechRecognizer(Network):
 
         return training.finetune(self, train, validation, **options)
 
-    def train_language_model(self, text: Any, **options: Any) -> list[float]:
+    def train_language_model(self, text: Any, **options: Any) -> None:
         """Learn from a text file which sentences are likely; see `keras_asr.training.text`."""
         from keras_asr.training.text import train_language_model
 
-        return train_language_model(self, text, **options)
+        train_language_model(self, text, **options)
 
     def plot_attention(self, clip: Any, sample_rate: int | None = None, **options: Any) -> Any:
         """A matplotlib figure of the spectrogram, and of where each head looked for each token."""

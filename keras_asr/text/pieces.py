@@ -1,5 +1,6 @@
 """Character, word-piece and word tokenizers."""
 
+import functools
 import importlib.util
 import io
 import re
@@ -12,6 +13,7 @@ from keras_asr.text.normalization import plain
 from keras_asr.text.tokenizer import Tokenizer, tokenizers
 
 ENGLISH = " '" + string.ascii_lowercase
+_WORDS_REMEMBERED = 2**16
 
 # Optional, because requiring it makes pip replace the user's TensorFlow with its newest match.
 _HAS_TENSORFLOW_TEXT = importlib.util.find_spec("tensorflow_text") is not None
@@ -31,6 +33,7 @@ class PieceTokenizer(Tokenizer):
         self.spellings = [b"", *(piece.encode() for piece in self.pieces)]
         self._ids = {piece: i for i, piece in enumerate(self.pieces, 1)}
         self._longest = max(map(len, self.pieces))
+        self._split_word = functools.lru_cache(_WORDS_REMEMBERED)(self._longest_pieces)
 
     @classmethod
     def learn(cls, texts: Iterable[str], size: int) -> "PieceTokenizer":
@@ -63,10 +66,13 @@ class PieceTokenizer(Tokenizer):
         return plain(text)
 
     def missing_characters(self, text: str) -> set[str]:
-        return set(self.normalize(text)) - self._ids.keys()
+        return {c for c in set(self.normalize(text)) if c not in self._ids}
 
     def split(self, text: str) -> list[int]:
-        text = f" {text}" if text else ""
+        return [i for word in text.split() for i in self._split_word(word)]
+
+    def _longest_pieces(self, word: str) -> list[int]:
+        text = f" {word}"
         ids, start = [], 0
         while start < len(text):
             ends = range(min(len(text), start + self._longest), start, -1)

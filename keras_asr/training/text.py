@@ -1,129 +1,119 @@
 """Training on text alone: a language model, or a cascade's second stage."""
 
+import array
 import math
 import os
-import sys
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from keras_asr.layers.base import Tensor, valid_mask
-from keras_asr.layers.losses import sequence_loss, with_end
+from keras_asr.layers.base import Tensor
+from keras_asr.layers.language_model import LanguageModel
+from keras_asr.models.config import MAX_NGRAMS, MAX_ORDER
 from keras_asr.progress import track
 from keras_asr.text import Tokenizer
+from keras_asr.text.ngrams import estimate
+from keras_asr.training.logs import say
+from keras_asr.training.optimizers import scheduled
 
 Sentences = str | os.PathLike[str] | Iterable[str]
-MAX_TOKENS = 500
+MAX_SYLLABLES = 500
 _BATCH_TOKENS = 1024
 _LEAST_STEPS = 300
 
 
 def train_language_model(
-    model: Any, text: Sentences, epochs: int | None = None, **sizes: Any
-) -> list[float]:
+    model: Any, text: Sentences, order: int = 6, entries: int = 1_000_000
+) -> None:
     """Give `model` a new language model, which its beam search then uses and its exports include.
 
     Args:
         text: a UTF-8 file with a sentence on each line, or the sentences.
-        **sizes: arguments of `LanguageModel`, such as `units`.
+        order: the most tokens in an n-gram.
+        entries: the most n-grams kept. Each takes 6 bytes, or 9 with over 256 tokens.
+    """
+    if not (3 <= order <= MAX_ORDER and 1 <= entries <= MAX_NGRAMS // 2):
+        raise ValueError(f"order takes 3 to {MAX_ORDER}, and entries 1 to {MAX_NGRAMS // 2:,}")
+    tokenizer = model.output_tokenizer
+    stream = array.array("i", [tokenizer.end_id])
+    for _, ids in _encoded(text, tokenizer):
+        stream.extend(ids)
+        stream.append(tokenizer.end_id)
+    trie = estimate(np.asarray(stream), len(tokenizer), tokenizer.end_id, order, entries)
+    model.reconfigure(language_model={"order": order, **LanguageModel.sizes(trie)})
+    model.language_model.fill(trie)
+
+
+def _lines(text: Sentences) -> Iterator[str]:
+    if isinstance(text, str | os.PathLike):
+        with open(text, encoding="utf-8-sig") as file:
+            yield from file
+    else:
+        yield from text
+
+
+def _encoded(
+    text: Sentences, tokenizer: Tokenizer, longest: float = math.inf
+) -> Iterator[tuple[str, list[int]]]:
+    """The usable sentences and their ids. The rest are counted aloud."""
+    counts: Counter[str] = Counter()
+    for sentence in filter(None, map(tokenizer.normalize, _lines(text))):
+        try:
+            ids = tokenizer.split(sentence)
+        except ValueError:
+            counts["with characters that the model lacks"] += 1
+            continue
+        counts["usable" if len(ids) <= longest else f"of over {longest} tokens"] += 1
+        if len(ids) <= longest:
+            yield sentence, ids
+    summary = "Sentences: " + ", ".join(f"{counts[kind]} {kind}" for kind in {"usable": 0} | counts)
+    if not counts["usable"]:
+        raise ValueError(summary)
+    say(summary)
+
+
+def train_converter(model: Any, text: Sentences, epochs: int | None = None) -> list[float]:
+    """Teach the second stage of `syllable_transformer` from Chinese sentences, without audio.
 
     Returns:
         Each epoch's loss for each token.
     """
-    tokenizer = model.output_tokenizer
-    examples = _encoded(text, [tokenizer])
-    model.reconfigure(language_model=sizes)
-
-    def logits(inputs: Tensor, _: list[Tensor], __: list[Tensor]) -> Tensor:
-        return model.language_model(inputs, training=True)
-
-    return _fit(model.language_model, logits, examples, tokenizer.end_id, epochs, 5e-3)
-
-
-def train_converter(model: Any, text: Sentences, epochs: int | None = None) -> list[float]:
-    """Teach the second stage of `syllable_transformer` from Chinese sentences, without audio."""
     if not model.converter:
         raise ValueError(f"{model.config.name} has no second stage to train")
-
-    def logits(inputs: Tensor, ids: list[Tensor], lengths: list[Tensor]) -> Tensor:
-        return model.converter(with_end(ids[1], lengths[1], 0), lengths[1], inputs, training=True)
-
-    examples = _encoded(text, [model.output_tokenizer, model.tokenizer])
-    return _fit(model.converter, logits, examples, 0, epochs, 2e-3)
-
-
-def _encoded(text: Sentences, tokenizers: list[Tokenizer]) -> list[list[list[int]]]:
-    lines = (
-        Path(text).read_text("utf-8-sig").splitlines()
-        if isinstance(text, str | os.PathLike)
-        else text
-    )
-    sentences = [line for line in lines if tokenizers[0].normalize(line)]
-    spellable = [line for line in sentences if not tokenizers[0].missing_characters(line)]
-    encoded = ([tokenizer.encode(line) for tokenizer in tokenizers] for line in spellable)
-    examples = [ids for ids in encoded if max(map(len, ids)) <= MAX_TOKENS]
-    unspellable, overlong = len(sentences) - len(spellable), len(spellable) - len(examples)
-    summary = (
-        f"{len(examples)} of {len(sentences)} sentences are usable; {unspellable} hold characters "
-        f"that the model lacks, and {overlong} are over {MAX_TOKENS} tokens"
-    )
-    if not examples:
-        raise ValueError(summary)
-    print(summary, file=sys.stderr)
-    return sorted(examples, key=lambda ids: len(ids[0]))
-
-
-def _fit(
-    layer: Any,
-    logits: Callable[[Tensor, list[Tensor], list[Tensor]], Tensor],
-    examples: list[list[list[int]]],
-    end_id: int,
-    epochs: int | None,
-    learning_rate: float,
-) -> list[float]:
-    """Each example is a list of id sequences, of which the first is to be predicted."""
-    sizes = np.cumsum([len(ids[0]) + 1 for ids in examples])
-    batches = np.split(
-        np.arange(len(examples)), np.flatnonzero(np.diff(sizes // _BATCH_TOKENS)) + 1
-    )
+    usable = _encoded(text, model.output_tokenizer, MAX_SYLLABLES)
+    pairs = [{"words": ids, "tokens": model.tokenizer.encode(line)} for line, ids in usable]
+    pairs.sort(key=lambda pair: len(pair["words"]))
+    sizes = np.cumsum([len(pair["words"]) + 1 for pair in pairs])
+    groups = np.split(np.arange(len(pairs)), np.flatnonzero(np.diff(sizes // _BATCH_TOKENS)) + 1)
+    batches = [_batch([pairs[i] for i in group]) for group in groups]
     epochs = epochs or max(5, math.ceil(_LEAST_STEPS / len(batches)))
-    steps = epochs * len(batches)
-    schedule = keras.optimizers.schedules.CosineDecay(
-        learning_rate / 100,
-        steps - steps // 20,
-        warmup_target=learning_rate,
-        warmup_steps=steps // 20,
-    )
-    optimizer = keras.optimizers.AdamW(schedule, beta_2=0.98, global_clipnorm=1.0)
-    optimizer.build(layer.trainable_variables)
+    variables = model.converter.trainable_variables
+    optimizer = scheduled("muon", 5e-3, epochs * len(batches), 0.05, 0.05, global_clipnorm=1.0)
+    optimizer.build(variables)
 
-    def step(ids: list[Tensor], lengths: list[Tensor]) -> Tensor:
-        sequence = tf.pad(
-            with_end(ids[0], lengths[0], end_id), [[0, 0], [1, 0]], constant_values=end_id
-        )
-        mask = valid_mask(sequence[:, 1:], lengths[0] + 1, "float32")
+    def step(batch: dict[str, Tensor]) -> Tensor:
         with tf.GradientTape() as tape:
-            losses, _ = sequence_loss(logits(sequence[:, :-1], ids, lengths), sequence[:, 1:], mask)
-            loss = tf.reduce_sum(losses) / tf.reduce_sum(mask)
-        optimizer.apply(tape.gradient(loss, layer.trainable_variables), layer.trainable_variables)
+            total = tf.reduce_sum(model.converter_loss(batch, training=True))
+            loss = total / tf.cast(tf.reduce_sum(batch["words_lengths"] + 1), tf.float32)
+        optimizer.apply(tape.gradient(loss, variables), variables)
         return loss
 
-    specs = [[tf.TensorSpec([None] * rank, tf.int32)] * len(examples[0]) for rank in (2, 1)]
-    traced = tf.function(step, input_signature=specs, autograph=False)
-    random, history = np.random.default_rng(0), []
-    for _ in track(range(epochs), "Training on text", epochs):
-        losses = []
-        for index in random.permutation(len(batches)):
-            columns = list(zip(*(examples[i] for i in batches[index]), strict=True))
-            ids = [keras.utils.pad_sequences(column, padding="post") for column in columns]
-            losses.append(
-                float(
-                    traced(ids, [np.array(list(map(len, column)), np.int32) for column in columns])
-                )
-            )
-        history.append(float(np.mean(losses)))
-    return history
+    spec = {name: tf.TensorSpec([None] * x.ndim, tf.int32) for name, x in batches[0].items()}
+    traced, random = tf.function(step, [spec], autograph=False), np.random.default_rng(0)
+    return [
+        float(np.mean([traced(batches[i]) for i in random.permutation(len(batches))]))
+        for _ in track(range(epochs), "Training on text", epochs)
+    ]
+
+
+def _batch(pairs: list[dict[str, list[int]]]) -> dict[str, np.ndarray]:
+    batch = {}
+    for name in ("words", "tokens"):
+        column = [pair[name] for pair in pairs]
+        batch[name] = keras.utils.pad_sequences(column, padding="post")
+        batch[f"{name}_lengths"] = np.array(list(map(len, column)), np.int32)
+    return batch

@@ -12,15 +12,17 @@ from keras_asr.training.text import train_converter
 def test_a_language_model_steers_the_search_is_saved_and_exports(tmp_path):
     model, clip = miniature("additive"), clips()[0]
     before = model.decoder.get_weights()
-    (tmp_path / "text.txt").write_bytes("\ufeffGo up!\r\n\r\ngo up\r\ngröße\r\n".encode())
-    model.train_language_model(tmp_path / "text.txt", units=16, embedding_units=16)
+    (tmp_path / "text.txt").write_bytes(
+        "\ufeffGo up!\r\n\r\ngo up\r\ngröße\r\n".encode() + b"go up\n" * 50
+    )
+    model.train_language_model(tmp_path / "text.txt")
     np.testing.assert_equal(model.decoder.get_weights(), before)
 
     model.save(tmp_path / "model.keras")
     loaded = keras_asr.zoo.load(tmp_path / "model.keras")
     assert loaded.transcribe(clip, 16000, language_model_weight=0).text != "go up"
-    assert loaded.transcribe(clip, 16000, language_model_weight=2, rescore=True).text == "go up"
-    path = keras_asr.export.to_tflite(loaded, tmp_path / "model.tflite", language_model_weight=2)
+    assert loaded.transcribe(clip, 16000, language_model_weight=6, rescore=True).text == "go up"
+    path = keras_asr.export.to_tflite(loaded, tmp_path / "model.tflite", language_model_weight=6)
     assert Recognizer(path).transcribe(clip, 16000).text == "go up"
     with pytest.raises(ValueError, match="cannot be exported"):
         keras_asr.export.to_tflite(loaded, path, rescore=True)
