@@ -1,7 +1,5 @@
 """Error rates, and the normalisation that decides what counts as an error."""
 
-import re
-import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -9,11 +7,12 @@ from typing import NamedTuple
 
 import jiwer
 import numpy as np
+import regex
 
-# Chinese characters and Japanese kana, which are written without spaces.
-_CJK = "[\u3005\u3007\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af]"
-_SPACE_BESIDE_CJK = re.compile(f" (?={_CJK})|(?<={_CJK}) ")
-_LONE_APOSTROPHES = re.compile(r"(?<!\S)'+(?!\S)")
+from keras_asr.text.normalization import UNSPACED, plain
+
+_UNSPACED = regex.compile(f"[{UNSPACED}]")
+_SPACE_BESIDE_UNSPACED = regex.compile(f" (?=[{UNSPACED}])|(?<=[{UNSPACED}]) ")
 _BOOTSTRAP_ROUNDS = 1000
 
 
@@ -65,7 +64,9 @@ def word_errors(reference: str, hypothesis: str) -> Errors:
 
 def character_errors(reference: str, hypothesis: str) -> Errors:
     """Spaces count as characters, except beside Chinese or Japanese ones."""
-    reference, hypothesis = (_SPACE_BESIDE_CJK.sub("", text) for text in (reference, hypothesis))
+    reference, hypothesis = (
+        _SPACE_BESIDE_UNSPACED.sub("", text) for text in (reference, hypothesis)
+    )
     return _errors(jiwer.process_characters(reference, hypothesis))
 
 
@@ -104,9 +105,7 @@ def _errors(output: jiwer.WordOutput | jiwer.CharacterOutput) -> Errors:
 
 def _basic(text: str) -> str:
     # Whisper's basic normaliser also drops combining marks, which breaks up Hindi or Thai words.
-    text = unicodedata.normalize("NFKC", text).lower().replace("’", "'").replace("ʼ", "'")
-    text = "".join(c if c == "'" or unicodedata.category(c)[0] not in "PS" else " " for c in text)
-    return _LONE_APOSTROPHES.sub(" ", re.sub(_CJK, r" \g<0> ", text))
+    return _UNSPACED.sub(r" \g<0> ", plain(text))
 
 
 def _english(text: str) -> str:

@@ -41,8 +41,7 @@ def plot_attention(
         raise ValueError("There is no sound to plot")
     heard = Window.read(engine.run([samples], [engine.language_input(language, False)])[0], 0)
     samples, text = samples[: heard.consumed], heard.text if text is None else text
-    ids = model.tokenizer.encode(text)
-    labels, weights = _by_label(model.tokenizer, ids, _weights(model, samples, ids, heard.language))
+    labels, weights = alignment(model, samples, text, heard.language)
     fonts = [
         f.name for f in font_manager.fontManager.ttflist if any(n in f.name for n in _CHINESE_FONTS)
     ]
@@ -83,14 +82,18 @@ def plot_attention(
     return figure
 
 
-def _weights(model: Any, samples: np.ndarray, ids: list[int], language: int) -> np.ndarray:
-    """`[heads, tokens + 1, frames]`, the last row being that of the end token."""
+def alignment(
+    model: Any, samples: np.ndarray, text: str, language: int = 1
+) -> tuple[list[str], np.ndarray]:
+    """The labels of the tokens of `text` and of its end, and weights `[heads, labels, frames]`."""
+    ids = model.tokenizer.encode(text)
     batch = {"tokens": [ids], "tokens_lengths": [len(ids)], "language": [language]}
     sequence, _ = model.decoder_inputs({name: ops.array(x, "int32") for name, x in batch.items()})
     memory = model.encode(ops.array(samples[None]), ops.array([len(samples)], "int32"))
     weights = np.asarray(model.decoder(sequence[:, :-1], memory).weights, np.float32)[0]
     heads = list(getattr(model.decoder, "alignment_heads", range(len(weights))))
-    return weights[heads, -len(ids) - 1 :, : int(memory.lengths[0])]
+    weights = weights[heads, -len(ids) - 1 :, : int(memory.lengths[0])]
+    return _by_label(model.tokenizer, ids, weights)
 
 
 def _by_label(tokenizer: Any, ids: list[int], weights: np.ndarray) -> tuple[list[str], np.ndarray]:

@@ -60,6 +60,9 @@ def train(
     train: Train,
     valid: Annotated[list[str], _VALID],
     out: Annotated[Path, typer.Option("--out", "-o", help="A folder for the model and its logs.")],
+    text: Annotated[
+        Path | None, typer.Option(help="Sentences for a language model or a second stage.")
+    ] = None,
     start: Annotated[
         str | None, typer.Option(metavar="M", help="A trained model to go on from.")
     ] = None,
@@ -72,8 +75,8 @@ def train(
     If a run is stopped, the same command resumes it.
     """
     from keras_asr import training
-    from keras_asr.zoo.catalog import WEIGHTS
+    from keras_asr.training.from_recipe import MODEL_FILE
 
     with redirect_stdout(sys.stderr):
-        training.train(recipe, train, valid, out, start=start, features=features)
-    console.say(f"Wrote {out / WEIGHTS}")
+        training.train(recipe, train, valid, out, text=text, start=start, features=features)
+    console.say(f"Wrote {out / MODEL_FILE}")

@@ -162,11 +162,10 @@ class Batches:
         sweep, step = divmod(int(number), len(self._edges))
         indices = self._plan(sweep)[step]
         clips = [self._read(index) for index in indices.tolist()]
-        speeds = np.ones(len(clips))
+        speeds = [1.0] * len(clips)
         if not self._featurized:
             random = np.random.default_rng([self.loading.seed, sweep, step])
-            speeds = np.round(1 + random.uniform(-1, 1, len(clips)) * self.loading.speed, 2)
-            clips = self._with_noise(list(map(change_speed, clips, speeds)), random)
+            clips, speeds = map(list, zip(*(self._augment(x, random) for x in clips), strict=True))
         lessons = []
         if self._teacher:
             features = map(self._taught, indices.tolist())
@@ -180,19 +179,19 @@ class Batches:
         )
         return (*padded(clips), *lessons, *texts)
 
-    def _with_noise(self, clips: list[np.ndarray], random: np.random.Generator) -> list[np.ndarray]:
-        augmented = []
-        for clip in clips:
-            if random.random() < self.loading.noise:
-                recorded = self._silent and random.random() < 0.5
-                noise = (
-                    self._read(self._silent[random.integers(len(self._silent))])
-                    if recorded
-                    else self._coloured[random.integers(len(self._coloured))]
-                )
-                clip = add_noise(clip, noise, random)
-            augmented.append(clip)
-        return augmented
+    def _augment(self, clip: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, float]:
+        """The changed clip, and the speed at which it plays."""
+        speed = round(1 + random.uniform(-1, 1) * self.loading.speed, 2)
+        clip = change_speed(clip, speed)
+        if random.random() < self.loading.noise:
+            recorded = self._silent and random.random() < 0.5
+            noise = (
+                self._read(self._silent[random.integers(len(self._silent))])
+                if recorded
+                else self._coloured[random.integers(len(self._coloured))]
+            )
+            clip = add_noise(clip, noise, random)
+        return clip, speed
 
     def dataset(self) -> tf.data.Dataset:
         """One epoch, for `fit`. Each new pass over the dataset is the next epoch."""

@@ -45,7 +45,8 @@ def _text_scorers(model: Any, options: SearchOptions) -> tuple[list[Scorer], Phr
     """The scorers of the final text; and among them that of the phrases, if there is one."""
     tokenizer = model.output_tokenizer
     scorers: list[Scorer] = []
-    if model.language_model and options.language_model_weight:
+    # A list of phrases says all there is to know about what may be said.
+    if model.language_model and options.language_model_weight and not options.phrases:
         scorers.append(
             LanguageModelScorer(
                 model.language_model, tokenizer.end_id, options.language_model_weight

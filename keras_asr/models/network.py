@@ -133,9 +133,10 @@ class Network(keras.Model):
 
     def token_limit(self, samples: Any) -> Any:
         """The most tokens that so much sound can hold."""
-        return ops.minimum(
-            samples // (SAMPLE_RATE // TOKENS_PER_SECOND) + 8, self.decoder.max_tokens - 5
-        )
+        return ops.minimum(*self._token_bounds(samples))
+
+    def _token_bounds(self, samples: Any) -> tuple[Any, int]:
+        return samples // (SAMPLE_RATE // TOKENS_PER_SECOND) + 8, self.decoder.max_tokens - 5
 
     def unfit_reason(self, text: str, seconds: float) -> str | None:
         """Why the model cannot learn from this utterance, if it cannot."""
@@ -146,7 +147,7 @@ class Network(keras.Model):
         missing = tokenizer.missing_characters(text)
         ids = (tokenizer.extended(missing) if missing else tokenizer).encode(text)
         samples = round(seconds * SAMPLE_RATE)
-        room, needed = min(seconds * TOKENS_PER_SECOND + 8, self.decoder.max_tokens - 5), len(ids)
+        room, needed = min(self._token_bounds(samples)), len(ids)
         if self.ctc:
             frames = self.encoder.frame_count(self.frontend.frame_count(samples))
             room, needed = frames * self.ctc.upsample, frames_needed(ids)
@@ -203,7 +204,7 @@ class Network(keras.Model):
                 log_probs, frames, batch[name], batch[f"{name}_lengths"]
             )
             loss = (1 - self.ctc_weight) * loss + self.ctc_weight * ctc
-        if self.converter:
+        if self.converter and self.converter.trainable:
             loss = loss + self.converter_loss(batch, training)
         return outputs | {"loss": loss}
 

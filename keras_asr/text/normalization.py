@@ -17,7 +17,7 @@ def plain(text: str) -> str:
     >>> plain("  It’s 5 O'CLOCK -- stop! ")
     "it's 5 o'clock stop"
     """
-    text = unicodedata.normalize("NFKC", text).lower().replace("’", "'")
+    text = unicodedata.normalize("NFKC", text).lower().replace("’", "'").replace("ʼ", "'")
     return _GAP_IN_UNSPACED.sub("", " ".join(_NOT_SPOKEN.sub(" ", text).split()))
 
 

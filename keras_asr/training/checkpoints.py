@@ -23,6 +23,7 @@ FIXED = "fixed.npz"
 _NO_PART_IN_TRAINING = {
     "name",
     "finetune",
+    "search",
     "format_version",
     "checkpoint_minutes",
     "feature_folder",

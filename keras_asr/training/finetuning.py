@@ -13,6 +13,7 @@ import tensorflow as tf
 
 from keras_asr.data import Corpus
 from keras_asr.data.pipeline import Loading
+from keras_asr.evaluation import evaluate
 from keras_asr.registry import one_of
 from keras_asr.training.checkpoints import Checkpoints, identify
 from keras_asr.training.distribution import default_strategy
@@ -93,7 +94,23 @@ def fit(
     batches = make_batches(model, corpus, recipe)
     board = Path(logs) if logs else None
     trainer = Trainer(model, batches, valid, recipe, strategy, store, board, on_best)
-    return trainer.run(saved, score_start=not untrained)
+    history = trainer.run(saved, score_start=not untrained)
+    if model.language_model:
+        _ease_language_model(model, valid, recipe.language, trainer.progress.best_errors[0])
+    return history
+
+
+def _ease_language_model(model: Any, valid: Corpus, language: str | None, wer: float) -> None:
+    """It learned from other text, so it may fight the new words: halve its weight, or silence it."""
+    best = start = model.search_options().language_model_weight
+    for weight in (start / 2, 0.0) if start and wer else ():
+        lighter = evaluate(model, valid, language=language, language_model_weight=weight).wer
+        if lighter > wer:
+            break
+        best, wer = (weight, lighter) if lighter < wer else (best, wer)
+    if best != start:
+        apply_changes(model, {"search": {**model.config.search, "language_model_weight": best}})
+        say(f"Lowered the language model's weight to {best:g}: validation WER {wer:.2%}")
 
 
 def _store(

@@ -1,5 +1,6 @@
 """Training a zoo architecture from a recipe file."""
 
+import dataclasses
 import functools
 import os
 from collections.abc import Mapping, Sequence
@@ -15,9 +16,11 @@ from keras_asr.text import tokenizers
 from keras_asr.training.distribution import default_strategy, is_chief
 from keras_asr.training.finetuning import fit
 from keras_asr.training.recipe import overlaid
+from keras_asr.training.text import Sentences, lines_of, train_converter, train_language_model
 from keras_asr.training.vocabulary import PARTS_WITH_TOKENIZERS
-from keras_asr.zoo.catalog import WEIGHTS, folder_of, read_yaml
+from keras_asr.zoo.catalog import folder_of, read_yaml
 
+MODEL_FILE = "model.keras"
 _FROM_SCRATCH = {"min_steps": 0, "patience": 0}
 
 
@@ -28,7 +31,8 @@ class RecipeFile:
         model, size, config: a zoo name, and the size and changes that `zoo.build` takes.
         training: fields of `Recipe`.
         tokenizer, ctc_tokenizer, converter_tokenizer: the `kind` and `size` of each vocabulary
-            to learn from the transcripts.
+            to learn from the transcripts; for the converter, from any text as well.
+        language_model, converter: options of `train_language_model` and `train_converter`.
     """
 
     model: str
@@ -38,6 +42,8 @@ class RecipeFile:
     tokenizer: Mapping[str, Any] | None = None
     ctc_tokenizer: Mapping[str, Any] | None = None
     converter_tokenizer: Mapping[str, Any] | None = None
+    language_model: Mapping[str, Any] = field(default_factory=dict)
+    converter: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -45,13 +51,14 @@ class RecipeFile:
             if name not in ("model", "size") and not (optional or isinstance(value, Mapping)):
                 raise ValueError(f"The recipe's {name} must hold `key: value` lines, not {value!r}")
 
-    def changes(self, texts: Sequence[str]) -> dict[str, Any]:
-        """The arguments of `zoo.build`, with the vocabularies learned from `texts`."""
+    def changes(self, transcripts: Sequence[str], sentences: Sequence[str] = ()) -> dict[str, Any]:
+        """The arguments of `zoo.build`, with the learned vocabularies."""
         changes = dict(self.config)
         if self.tokenizer:
-            changes["tokenizer"] = _learned(self.tokenizer, texts)
+            changes["tokenizer"] = _learned(self.tokenizer, transcripts)
         for part in PARTS_WITH_TOKENIZERS:
             if wanted := getattr(self, f"{part}_tokenizer"):
+                texts = sentences if sentences and part == "converter" else transcripts
                 changes[part] = {**(changes.get(part) or {}), "tokenizer": _learned(wanted, texts)}
         return changes
 
@@ -83,6 +90,7 @@ def train(
     valid: Any,
     out: str | os.PathLike[str],
     *,
+    text: Sentences | None = None,
     start: str | os.PathLike[str] | None = None,
     features: str | os.PathLike[str] | None = None,
 ) -> Any:
@@ -92,6 +100,8 @@ def train(
     resumes a run that was stopped.
 
     Args:
+        text: sentences for a language model, and for a cascade's second stage, which then learns
+            from text alone. The transcripts are added to them.
         start: a trained model to go on from, in place of the recipe's new one.
         features: a folder in which runs share the outputs of a frozen front end or a teacher.
     """
@@ -100,15 +110,24 @@ def train(
     strategy = default_strategy()
     corpus, validation = data.load(train), None if valid is None else data.load(valid)
     keras.utils.set_random_seed(options.seed)
+    transcripts = [utterance.text for utterance in corpus]
+    sentences = [] if text is None else [*lines_of(text), *transcripts]
     if start is None:
-        changes = settings.changes([utterance.text for utterance in corpus])
+        changes = settings.changes(transcripts, sentences)
         model = zoo.build(settings.model, settings.size, **changes)
     else:
         model = zoo.load(start)
+    if sentences and model.converter:
+        learn = functools.partial(train_converter, model, sentences)
+        construct(learn, settings.converter, "converter")
+        options = dataclasses.replace(options, freeze=(*options.freeze, "converter"))
     folder = Path(out)
-    save = functools.partial(model.save, folder / WEIGHTS)
+    save = functools.partial(model.save, folder / MODEL_FILE)
     places = (folder / "checkpoints", folder / "logs")
     fit(model, corpus, validation, options, strategy, *places, untrained=True, on_best=save)
+    if sentences:
+        estimate = functools.partial(train_language_model, model, sentences)
+        construct(estimate, settings.language_model, "language_model")
     if is_chief(strategy):
         save()
     return model

@@ -48,7 +48,7 @@ def train_language_model(
     model.language_model.fill(trie)
 
 
-def _lines(text: Sentences) -> Iterator[str]:
+def lines_of(text: Sentences) -> Iterator[str]:
     if isinstance(text, str | os.PathLike):
         with open(text, encoding="utf-8-sig") as file:
             yield from file
@@ -61,7 +61,7 @@ def _encoded(
 ) -> Iterator[tuple[str, list[int]]]:
     """The usable sentences and their ids. The rest are counted aloud."""
     counts: Counter[str] = Counter()
-    for sentence in filter(None, map(tokenizer.normalize, _lines(text))):
+    for sentence in filter(None, map(tokenizer.normalize, lines_of(text))):
         try:
             ids = tokenizer.split(sentence)
         except ValueError:

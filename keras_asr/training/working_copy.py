@@ -54,12 +54,16 @@ class WorkingCopy:
         self, original: Any, recipe: Recipe, strategy: tf.distribute.Strategy, lesson_width: int = 0
     ) -> None:
         self.original = original
+        # Training has no use for the language model, which may be most of the weights.
+        unused = original.language_model
+        self._originals = _without(original.weights, unused.weights if unused else [])
+        sources = _without(all_layers(original), [unused])
         with strategy.scope(), _precision(recipe.precision):
-            self.model = type(original)(vars(original.config))
-            assign(self.model.weights, values_of(original.weights))
-            for layer, source in zip(all_layers(self.model), all_layers(original), strict=True):
+            self.model = type(original)(vars(original.config) | {"language_model": None})
+            assign(self.model.weights, values_of(self._originals))
+            for layer, source in zip(all_layers(self.model), sources, strict=True):
                 layer.trainable = source.trainable
-            for name in recipe.freeze:
+            for name in self.model.parts().keys() & recipe.freeze:
                 self.model.parts()[name].trainable = False
             parts = [part for part in self.model.parts().values() if part.trainable]
             statistics = [w for part in parts for w in part.weights if not w.trainable]
@@ -89,7 +93,7 @@ class WorkingCopy:
     def publish(self) -> None:
         """Give the original these weights, with the adapters merged into their kernels."""
         adapters = {id(adapter.kernel): adapter for adapter in self.adapters}
-        for target, weight in zip(self.original.weights, self.model.weights, strict=True):
+        for target, weight in zip(self._originals, self.model.weights, strict=True):
             adapter = adapters.get(id(weight))
             target.assign(adapter.merged() if adapter else weight.numpy())
 
