@@ -93,7 +93,10 @@ def make_batches(model: Any, corpus: Corpus, recipe: Recipe) -> Batches:
     featurize = Featurizer(model.frontend, recipe.feature_folder) if cached else None
     teacher = None
     if recipe.teacher:
-        encode = Featurizer(whisper_frontend(recipe.teacher), recipe.feature_folder)
+        frontend = whisper_frontend(recipe.teacher)
+        if (longest := max(corpus, key=lambda u: u.seconds)).seconds > frontend.max_seconds:
+            raise ValueError(f"{longest.name}: a teacher hears at most {frontend.max_seconds} s")
+        encode = Featurizer(frontend, recipe.feature_folder)
         teacher = Teacher(encode, encode.hop, round(model.frame_seconds * SAMPLE_RATE))
     least_steps = recipe.min_steps / recipe.epochs
     return Batches(corpus, model.targets(), loading, language, featurize, least_steps, teacher)

@@ -3,6 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 import soundfile
+import tensorflow as tf
 import yaml
 from training import toys
 
@@ -10,7 +11,9 @@ from keras_asr import training, zoo
 from keras_asr.data import Corpus, Utterance
 from keras_asr.data.augment import add_noise, change_speed
 from keras_asr.data.pipeline import Batches, Loading
+from keras_asr.data.teacher import Teacher
 from keras_asr.text import CharacterTokenizer
+from keras_asr.training.features import Featurizer
 from keras_asr.training.from_recipe import read_recipe
 from keras_asr.training.preparation import hold_out, spoken_language
 from keras_asr.training.recipe import overlaid
@@ -155,3 +158,44 @@ def test_a_faulty_recipe_is_named_in_one_line(tmp_path, changes, message):
     with pytest.raises(ValueError, match=message) as raised:
         training.train(write_recipe(tmp_path, **changes), toys.corpus(), None, tmp_path / "out")
     assert "\n" not in str(raised.value)
+
+
+@pytest.mark.parametrize("speed", [0.9, 1.0, 1.1])
+def test_lessons_follow_the_speed_of_the_sound(speed):
+    teacher = Teacher(lambda samples: samples, hop=640, pupil_hop=1280)
+    middles = (np.arange(200) + 0.5) * 640
+    lessons = teacher.lessons(middles[:, None], speed)
+    assert len(lessons) == np.ceil(200 * 640 / speed / 1280)
+    heard_at = (np.arange(lessons.size) + 0.5) * 640 * speed
+    np.testing.assert_allclose(lessons.ravel()[:-2], heard_at[:-2], atol=321)
+
+
+def test_a_pupil_learns_from_whisper_and_its_features_are_shared(tmp_path):
+    model, data = toys.model(), toys.corpus()
+    options = {"teacher": "whisper_tiny", "teacher_weight": 1000, "feature_folder": tmp_path}
+    update, batches = toys.updater(
+        model, data, 30, optimizer="muon", learning_rate=0.03, speed=0, noise=0, **options
+    )
+    losses = [update(batch, step).loss for step, batch in enumerate(batches)]
+    assert losses[-1] < 0.9 * losses[0]
+    assert len(list(tmp_path.iterdir())) == len(data)
+
+
+def test_kept_features_belong_to_their_sound_and_weights(tmp_path):
+    frontends = [SimpleFrontend(scale) for scale in (2.0, 3.0)]
+    for _ in range(2):
+        for frontend in frontends:
+            for sound in np.float32([[1, 2], [3, 4]]):
+                found = Featurizer(frontend, tmp_path)(sound)
+                np.testing.assert_array_equal(found[:, 0], sound * frontend.weights[0])
+    assert len(list(tmp_path.iterdir())) == 4
+
+
+class SimpleFrontend:
+    hop = 1
+
+    def __init__(self, scale):
+        self.weights = [tf.Variable(scale)]
+
+    def __call__(self, samples, lengths):
+        return samples[:, :, None] * self.weights[0], lengths
