@@ -31,7 +31,7 @@ def encode(path, codec, rate, seconds, layout="mono", video=False):
                 container.mux(pictures.encode(black.reformat(format="yuv420p")))
             container.mux(pictures.encode(None))
         if stream:
-            samples = np.repeat(chord(rate, seconds), stream.layout.nb_channels)
+            samples = np.repeat(chord(rate, seconds), stream.codec_context.layout.nb_channels)
             frame = av.AudioFrame.from_ndarray(samples[None].astype(np.float32), "flt", layout)
             frame.sample_rate, frame.pts = rate, 0
             container.mux([*stream.encode(frame), *stream.encode(None)])

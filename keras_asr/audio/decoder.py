@@ -97,8 +97,10 @@ def _open_container(file: AudioFile) -> Iterator[Any]:
         "protocol_whitelist": "file",
         "format_whitelist": ",".join(av.formats_available - _PLAYLISTS),
     }
+    # Before version 19, PyAV must be told to open a file whose tags are not UTF-8.
+    lenient: Any = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
     try:
-        with av.open(source, "r", container_options=options, metadata_errors="ignore") as container:
+        with av.open(source, "r", container_options=options, **lenient) as container:
             if not container.streams.audio or container.streams.audio[0].codec_context is None:
                 raise ValueError("the file has no sound track that can be read")
             yield container
@@ -115,7 +117,8 @@ def _frames(container: Any, big_endian: bool) -> Iterator[Any]:
     if big_endian and codec.name.endswith("le"):
         # FFmpeg reads a RIFX header, then decodes the samples as little-endian noise.
         codec = av.CodecContext.create(codec.name[:-2] + "be", "r")
-        codec.sample_rate, codec.layout = stream.sample_rate, stream.layout
+        stated = stream.codec_context
+        codec.sample_rate, codec.layout = stated.sample_rate, stated.layout
     good = bad = 0
     for packet in container.demux(stream):
         try:
