@@ -4,6 +4,7 @@ VENV ?= .venv
 PYTHON := $(abspath $(VENV))/bin/python
 ENV := $(VENV)/installed
 OLD_RUNTIME := .venv-tflite-runtime
+SAMPLE := keras_asr/sample/synthesised.wav
 
 export KERAS_ASR_CACHE ?= $(CURDIR)/build/cache
 export TF_CPP_MIN_LOG_LEVEL ?= 3
@@ -19,10 +20,10 @@ PYTEST := TF_NUM_INTRAOP_THREADS=1 TF_NUM_INTEROP_THREADS=1 OPENBLAS_NUM_THREADS
 
 demo: $(ENV)
 	@echo "A sample of synthesised speech, through Keras:"
-	@$(PYTHON) -m keras_asr transcribe --model zoo/las_pyramid/model.keras keras_asr/sample/synthesised.wav
+	@$(PYTHON) -c "import keras_asr; print(keras_asr.zoo.load('las_pyramid').transcribe('$(SAMPLE)'))"
 	$(PYTHON) -m keras_asr export --model las_pyramid --out build/las_pyramid.tflite
 	@echo "The same sample, through TFLite:"
-	@$(PYTHON) -m keras_asr transcribe --model build/las_pyramid.tflite keras_asr/sample/synthesised.wav
+	@$(PYTHON) -m keras_asr transcribe --model build/las_pyramid.tflite $(SAMPLE)
 
 test: lint
 	$(PYTEST)

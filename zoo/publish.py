@@ -4,76 +4,66 @@ python zoo/publish.py NAME [--weights run/model.keras] --test LABEL=DATA ...
 """
 
 import argparse
-import io
 import json
 import re
-import zipfile
 from pathlib import Path
-
-import h5py
-import numpy as np
+from typing import Any
 
 import keras_asr
-from keras_asr.files import atomic_output
+from keras_asr.evaluation import Report
+from keras_asr.training.from_recipe import read_recipe
 from keras_asr.zoo import catalog
 from keras_asr.zoo.cache import exported
+from keras_asr.zoo.weights import write_weights
 
 
-def store_in_half_precision(source: Path, target: Path) -> None:
-    """A `.keras` file at half the size and without an optimiser. Keras widens it on loading."""
-    with atomic_output(target) as temporary:
-        keras_asr.zoo.load(source).save(temporary)
-        with zipfile.ZipFile(temporary) as archive:
-            members = {name: archive.read(name) for name in archive.namelist()}
-        narrowed = io.BytesIO()
-        with (
-            h5py.File(io.BytesIO(members["model.weights.h5"])) as old,
-            h5py.File(narrowed, "w") as new,
-        ):
+def store(name: str, source: Path) -> None:
+    """The weights of `source`, with the zoo's present defaults for searching and fine-tuning."""
+    model, recipe = keras_asr.zoo.load(source), read_recipe(name)
+    layers = [catalog.entry(name)[recipe.size], recipe.config]
+    defaults = {
+        key: {option: value for layer in layers for option, value in layer.get(key, {}).items()}
+        for key in ("search", "finetune")
+    }
+    model.reconfigure(name=name, **defaults)
+    frontend = recipe.config.get("frontend", layers[0]["frontend"])
+    pretrained = frontend if model.frontend.weights else None
+    write_weights(model, pretrained, catalog.folder_of(name) / catalog.WEIGHTS)
 
-            def copy(name: str, item: h5py.HLObject) -> None:
-                if isinstance(item, h5py.Group):
-                    new.require_group(name).attrs.update(item.attrs)
-                else:
-                    new[name] = item[()].astype(
-                        np.float16 if item.dtype == np.float32 else item.dtype
-                    )
 
-            old.visititems(copy)
-        with zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED) as archive:
-            for name, content in (members | {"model.weights.h5": narrowed.getvalue()}).items():
-                archive.writestr(name, content)
+def fill_in(page: Path, name: str, rows: list[str]) -> None:
+    """Replace what stands between the comments `<!-- name -->` and `<!-- end -->`."""
+    pattern = rf"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)"
+    text = re.sub(pattern, lambda _: "\n".join([*rows, ""]), page.read_text("utf-8"))
+    page.write_text(text, "utf-8")
+
+
+def with_interval(report: Report) -> str:
+    low, high = report.interval
+    return f"{report.wer:.1%} ({low:.1%} to {high:.1%})"
 
 
 def write_figures(name: str, tests: dict[str, str], language: str | None) -> None:
     """Evaluate the default int8 export; write `figures.json` and the table in the card."""
     folder, recognizer = catalog.folder_of(name), keras_asr.zoo.recognizer(name, threads=1)
-    figures = {"megabytes": round(exported(name).stat().st_size / 1e6, 1), "tests": {}}
-    rows = ["| Test set | Utterances | WER | 95% interval | CER |", "|---|---|---|---|---|"]
+    figures: dict[str, Any] = {"megabytes": round(exported(name).stat().st_size / 1e6, 1)}
+    figures["tests"] = {}
+    rows = ["| Test set | Utterances | WER (95% interval) | CER | Wholly right |", "|---" * 5 + "|"]
     for label, source in tests.items():
         report = keras_asr.evaluate(recognizer, source, language=language, progress=True)
+        right = sum(not result.words.count for result in report.utterances) / len(report.utterances)
         figures["tests"][label] = {"wer": round(report.wer, 5), "cer": round(report.cer, 5)}
-        low, high = report.interval
         rows.append(
-            f"| {label} | {len(report.utterances)} | {report.wer:.2%} "
-            f"| {low:.1%} to {high:.1%} | {report.cer:.2%} |"
+            f"| {label} | {len(report.utterances)} | {with_interval(report)} "
+            f"| {report.cer:.1%} | {right:.1%} |"
         )
-        print(rows[-1], flush=True)
+        print(name, rows[-1], flush=True)
     rows.append(
         f"\nThe default int8 export ({figures['megabytes']} MB), "
         f"scored after {report.normalizer} normalisation."
     )
     (folder / "figures.json").write_text(json.dumps(figures, indent=2) + "\n")
-    card = folder / "README.md"
-    table = "\n".join(rows)
-    card.write_text(
-        re.sub(
-            r"(?s)(<!-- figures -->\n).*?(<!-- end -->)",
-            rf"\g<1>{table}\n\2",
-            card.read_text("utf-8"),
-        ),
-        "utf-8",
-    )
+    fill_in(folder / "README.md", "figures", rows)
 
 
 if __name__ == "__main__":
@@ -84,8 +74,7 @@ if __name__ == "__main__":
     parser.add_argument("--language")
     options = parser.parse_args()
     if options.weights:
-        store_in_half_precision(options.weights, catalog.folder_of(options.name) / catalog.WEIGHTS)
+        store(options.name, options.weights)
     if options.test:
-        write_figures(
-            options.name, dict(test.split("=", 1) for test in options.test), options.language
-        )
+        tests = dict(test.split("=", 1) for test in options.test)
+        write_figures(options.name, tests, options.language)

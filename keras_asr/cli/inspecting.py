@@ -17,9 +17,7 @@ def list_models() -> None:
 
     rows = [("Name", "Size", "Error rate", "Description")]
     for model in zoo.list_models():
-        size = f"{model.megabytes:.3g} MB" if model.megabytes else "-"
-        error_rate = (model.error_rate or "-") if model.trained else "untrained"
-        rows.append((model.name, size, error_rate, model.description))
+        rows.append((model.name, f"{model.megabytes:.3g} MB", model.error_rate, model.description))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for name, size, error_rate, description in rows:
         print(f"{name:{widths[0]}}  {size:>{widths[1]}}  {error_rate:{widths[2]}}  {description}")

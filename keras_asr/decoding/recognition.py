@@ -109,16 +109,23 @@ def find_hypotheses(
     return Found(search(opening.state, opening.token, memory.lengths, limits), opening, phrases)
 
 
-def _converted(model: Any, found: Found, options: SearchOptions) -> Found:
-    """A cascade's second stage: the single best syllables to words, timed by their syllables."""
-    best = Hypotheses(*(values[:, 0] for values in found.hypotheses))
-    memory = model.converter.encode(with_end(best.tokens, best.lengths, 0), best.lengths)
+def find_words(
+    model: Any, syllables: Tensor, counts: Tensor, options: SearchOptions
+) -> tuple[Hypotheses, PhraseScorer | None]:
+    """Search a cascade's second stage, which reads `counts` `[b]` of `syllables` `[b, steps]`."""
+    memory = model.converter.encode(with_end(syllables, counts, 0), counts)
     scorers, phrases = _text_scorers(model, options)
     decoder, lengths = model.converter.decoder, _token_lengths(model.output_tokenizer, options)
-    limits = tf.minimum(2 * best.lengths, model.token_limit(model.window))
+    limits = tf.minimum(2 * counts, model.token_limit(model.window))
     search = Search(decoder, 0, _SYLLABLE_SECONDS, lengths, scorers)
     start = decoder.initial_state(memory, min(options.beam, options.converter_beam), 0)
-    words = search(start, tf.zeros_like(limits), memory.lengths, limits)
+    return search(start, tf.zeros_like(limits), memory.lengths, limits), phrases
+
+
+def _converted(model: Any, found: Found, options: SearchOptions) -> Found:
+    """The single best syllables as words, timed by their syllables."""
+    best = Hypotheses(*(values[:, 0] for values in found.hypotheses))
+    words, phrases = find_words(model, best.tokens, best.lengths, options)
     batch, beam, _, width = ops.shape(words.spans)
     places = tf.minimum(
         tf.cast(reshape(words.spans, (batch, -1, width)), tf.int32),

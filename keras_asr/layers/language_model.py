@@ -1,5 +1,6 @@
 """An n-gram language model over a recogniser's own tokens, in tensor operations."""
 
+import itertools
 from typing import Any
 
 import keras
@@ -91,7 +92,7 @@ class LanguageModel(Block):
     def log_prob(self, ids: list[int]) -> float:
         """Of all of `ids` after the first."""
         state, total = self.initial_state(1), 0.0
-        for token, following in zip(ids[:-1], ids[1:], strict=True):
+        for token, following in itertools.pairwise(ids):
             state = self.advance(ops.convert_to_tensor([token], "int32"), state)
             total += float(self(state)[0, following])
         return total

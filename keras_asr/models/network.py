@@ -178,7 +178,7 @@ class Network(keras.Model):
         return sequence, lengths + prefix.shape[1]
 
     def call(self, batch: Batch, training: bool = False) -> dict[str, Any]:
-        """Teacher-forced `logits` and attention `weights`, the `memory`, and each utterance's `loss`."""
+        """Teacher-forced `logits` and attention `weights`, the `memory`, and each clip's `loss`."""
         if "features" in batch:
             memory = self.encode_features(batch["features"], batch["features_lengths"], training)
         else:

@@ -79,7 +79,7 @@ def _normalized(counts: np.ndarray) -> np.ndarray:
 
 
 def _counted(stream: np.ndarray, size: int, end_id: int, order: int, least: int) -> list[_Level]:
-    """Bigrams and longer. `places` holds the place in the last level of what begins at each token."""
+    """Bigrams and longer. `places` says where in the last level each token's n-gram lies."""
     levels, places, starts, below = [], stream.astype(np.int32), np.arange(len(stream) - 1), size
     for length in range(2, order + 1):
         tokens = stream[starts + length - 1]

@@ -1,4 +1,4 @@
-"""Teaching an encoder to predict, frame by frame, what Whisper's encoder makes of the same sound."""
+"""Teaching an encoder to predict what Whisper's encoder makes of each frame of the same sound."""
 
 from typing import Any
 

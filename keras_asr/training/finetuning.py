@@ -101,7 +101,7 @@ def fit(
 
 
 def _ease_language_model(model: Any, valid: Corpus, language: str | None, wer: float) -> None:
-    """It learned from other text, so it may fight the new words: halve its weight, or silence it."""
+    """It learned from other text and may fight the new words: halve its weight, or silence it."""
     best = start = model.search_options().language_model_weight
     for weight in (start / 2, 0.0) if start and wer else ():
         lighter = evaluate(model, valid, language=language, language_model_weight=weight).wer

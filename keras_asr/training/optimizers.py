@@ -67,7 +67,7 @@ OPTIMIZERS = {"adamw": AdamW, "muon": Muon}
 def scheduled(
     name: str, learning_rate: float, steps: int, warmup: float, weight_decay: float, **options: Any
 ) -> AdamW:
-    """Reaches `learning_rate` after the `warmup` share of `steps`, and ends at a hundredth of it."""
+    """Reaches `learning_rate` after the `warmup` share of `steps`, and ends at 1% of it."""
     rising = min(round(steps * warmup), steps - 1)
     schedule = keras.optimizers.schedules.CosineDecay(
         0.0 if rising else learning_rate,

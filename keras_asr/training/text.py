@@ -5,6 +5,7 @@ import math
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import keras
@@ -50,7 +51,7 @@ def train_language_model(
 
 def lines_of(text: Sentences) -> Iterator[str]:
     if isinstance(text, str | os.PathLike):
-        with open(text, encoding="utf-8-sig") as file:
+        with Path(text).open(encoding="utf-8-sig") as file:
             yield from file
     else:
         yield from text

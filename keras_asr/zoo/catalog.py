@@ -13,18 +13,17 @@ from keras_asr.registry import unknown
 # A wheel carries the folders inside the package; in a checkout they lie beside it.
 _PACKAGED = Path(__file__).parent / "models"
 ROOT = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "zoo"
-WEIGHTS = "model.keras"
+WEIGHTS = "weights.npz"
 
 
 @dataclass(frozen=True)
 class ModelInfo:
-    """`megabytes` (of the int8 export) and `error_rate` are measured; None and "" if untrained."""
+    """`megabytes` (of the int8 export) and `error_rate` are measured."""
 
     name: str
     description: str
-    megabytes: float | None
+    megabytes: float
     error_rate: str
-    trained: bool
 
 
 class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
@@ -61,15 +60,11 @@ def entry(name: str) -> dict[str, Any]:
 
 
 def describe(name: str) -> ModelInfo:
-    config, figures = entry(name), ROOT / name / "figures.json"
-    measured = json.loads(figures.read_bytes()) if figures.exists() else {}
-    rates = [f"{result['wer']:.1%} {test}" for test, result in measured.get("tests", {}).items()]
-    trained = "checkpoint" in config or (ROOT / name / WEIGHTS).exists()
-    return ModelInfo(
-        name, config["description"], measured.get("megabytes"), ", ".join(rates), trained
-    )
+    measured = json.loads((folder_of(name) / "figures.json").read_bytes())
+    rates = [f"{result['wer']:.1%} {test}" for test, result in measured["tests"].items()]
+    return ModelInfo(name, entry(name)["description"], measured["megabytes"], ", ".join(rates))
 
 
 def list_models() -> list[ModelInfo]:
-    """Every name in the zoo: first those that `load` takes, then those only for `build`."""
-    return sorted(map(describe, names()), key=lambda model: not model.trained)
+    """Every name in the zoo."""
+    return list(map(describe, names()))

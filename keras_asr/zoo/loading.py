@@ -17,6 +17,7 @@ from keras_asr.sample import SAMPLE
 from keras_asr.text import Tokenizer
 from keras_asr.zoo import catalog
 from keras_asr.zoo.silence import STAND_INS, measure_silence, store_silence
+from keras_asr.zoo.weights import read_weights
 from keras_asr.zoo.whisper import Checkpoint, download
 
 _HUB = "hf://"
@@ -27,18 +28,21 @@ def load(source: str | os.PathLike[str], window: str | None = None) -> SpeechRec
     name, path = os.fspath(source), Path(source)
     if name.startswith(_HUB) or (name not in catalog.names() and path.is_dir()):
         return _whisper(name, window)
-    if name in catalog.names() or not (path.suffix or path.exists() or len(path.parts) > 1):
-        if "checkpoint" in catalog.entry(name):
-            return _whisper(name, window)
-        path = catalog.folder_of(name) / catalog.WEIGHTS
-        if not path.exists():
-            raise ValueError(
-                f"{name} has no trained weights; zoo.build({name!r}) gives the untrained model, "
-                f"and `keras-asr train {name}` trains it"
-            )
+    in_zoo = name in catalog.names() or not (path.suffix or path.exists() or len(path.parts) > 1)
+    if in_zoo and "checkpoint" in catalog.entry(name):
+        return _whisper(name, window)
     if window is not None:
         raise ValueError(f"window= is for Whisper checkpoints; {name} has its own built in")
-    return _saved(path)
+    return _trained(name) if in_zoo else _saved(path)
+
+
+def _trained(name: str) -> SpeechRecognizer:
+    stored = read_weights(catalog.folder_of(name) / catalog.WEIGHTS)
+    model = SpeechRecognizer(stored.config)
+    stored.fill(model)
+    if stored.pretrained:
+        _Pretrained(stored.pretrained).fill(model.frontend.mel, model.frontend.encoder)
+    return model
 
 
 def _saved(path: Path) -> SpeechRecognizer:

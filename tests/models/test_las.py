@@ -141,10 +141,3 @@ def test_mistakes_in_making_a_model_are_named(call, message):
 def test_mistakes_in_transcribing_are_named(las, sample, options, message):
     with pytest.raises(ValueError, match=message):
         las.transcribe(sample, **options)
-
-
-def test_load_never_gives_random_weights():
-    for model in keras_asr.zoo.list_models():
-        if not model.trained:
-            with pytest.raises(ValueError, match="no trained weights"):
-                keras_asr.zoo.load(model.name)

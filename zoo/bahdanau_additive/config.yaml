@@ -1,4 +1,4 @@
-description: "Bahdanau's additive attention over a bidirectional GRU"
+description: "About 100 English words only; Bahdanau's additive attention"
 mobile:
   frontend: {kind: log_mel, mels: 64}
   encoder:

@@ -1,4 +1,4 @@
-description: "ConvS2S: gated convolutions, with attention in every decoder layer"
+description: "About 100 English words only; ConvS2S's gated convolutions"
 mobile:
   frontend: {kind: log_mel, mels: 64, stack: 4, stride: 4}
   encoder:

@@ -1,4 +1,4 @@
-description: "A very deep residual ConvLSTM encoder with network-in-network layers"
+description: "About 100 English words only; a residual ConvLSTM encoder"
 mobile:
   frontend: {kind: log_mel, mels: 40, deltas: 2}
   encoder:

@@ -1,4 +1,4 @@
-description: "Xu's hard attention, trained with REINFORCE"
+description: "About 100 English words only; Xu's hard attention"
 mobile:
   frontend: {kind: log_mel, mels: 64}
   encoder:

@@ -1,12 +1,15 @@
-# Not yet run: a starting point for a few hours of speech.
 model: hard_attention
+config:
+  frontend: whisper_tiny
+  encoder: {layers: 1, strides: [2]}
+  ctc: {weight: 0.3, upsample: 2}
+  window_seconds: 10
 tokenizer: {kind: pieces, size: 160}
 training:
-  epochs: 60
-  learning_rate: 0.002
+  epochs: 4
+  optimizer: muon
+  learning_rate: 0.005
   warmup: 0.05
   weight_decay: 0.05
-  batch_seconds: 48
+  batch_seconds: 50
   batch_size: 48
-  speed: 0.12
-  noise: 0.3

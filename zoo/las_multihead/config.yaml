@@ -1,4 +1,4 @@
-description: "Chiu's LAS: a unidirectional encoder and multi-head attention"
+description: "About 100 English words only; Chiu's multi-head attention"
 mobile:
   frontend: {kind: log_mel, mels: 64, stack: 4, stride: 3}
   encoder:

@@ -1,4 +1,4 @@
-description: "About 100 English words (letters, numbers, dates, commands); Listen, Attend and Spell"
+description: "Open English, with many errors; Listen, Attend and Spell, with a language model"
 mobile:
   frontend: {kind: log_mel, mels: 64}
   augmentation: {band_masks: 2, band_fraction: 0.15, time_masks: 6, time_fraction: 0.025}

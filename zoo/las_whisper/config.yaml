@@ -1,4 +1,4 @@
-description: "Listen, Attend and Spell on Whisper tiny's frozen encoder"
+description: "Open English; Listen, Attend and Spell on Whisper tiny's frozen encoder"
 mobile:
   frontend: whisper_tiny
   augmentation: {band_masks: 0, time_masks: 4, time_fraction: 0.02}

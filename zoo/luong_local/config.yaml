@@ -1,4 +1,4 @@
-description: "Luong's predictive local attention, with input feeding"
+description: "About 100 English words only; Luong's local attention"
 mobile:
   frontend: {kind: log_mel, mels: 64}
   encoder:

@@ -1,4 +1,4 @@
-description: "Sequence to sequence without attention: one fixed context vector"
+description: "About 100 English words only; one fixed context vector"
 mobile:
   frontend: {kind: log_mel, mels: 64}
   encoder:

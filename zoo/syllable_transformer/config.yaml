@@ -1,4 +1,4 @@
-description: "Mandarin: one Transformer to toned pinyin, a second to words"
+description: "Mandarin, from four speakers only; one Transformer to pinyin, a second to characters"
 mobile:
   frontend: {kind: log_mel, mels: 64}
   encoder:

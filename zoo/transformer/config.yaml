@@ -1,4 +1,4 @@
-description: "The Transformer"
+description: "About 100 English words only; the Transformer"
 mobile:
   frontend: {kind: log_mel, mels: 64}
   encoder:

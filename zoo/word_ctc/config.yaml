@@ -1,4 +1,4 @@
-description: "A word decoder whose unknown words are spelled by a character CTC head"
+description: "About 100 English words only; whole words, and CTC to spell others"
 mobile:
   frontend: {kind: log_mel, mels: 64}
   encoder:

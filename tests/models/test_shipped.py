@@ -1,0 +1,54 @@
+"""The zoo's own weights, on real speech."""
+
+import numpy as np
+import pytest
+from miniatures import ARCHITECTURES
+
+import keras_asr
+from keras_asr import data
+from keras_asr.decoding.recognition import find_words
+from keras_asr.zoo import catalog
+from keras_asr.zoo.weights import read_weights, write_weights
+
+OPEN_ENGLISH = {"las_pyramid": 0.36, "las_whisper": 0.2}
+SMALL = sorted(set(ARCHITECTURES) - {*OPEN_ENGLISH, "syllable_transformer"})
+
+
+@pytest.mark.parametrize(("name", "most"), OPEN_ENGLISH.items())
+def test_open_english(name, most, corpora):
+    test = data.load(corpora / "librispeech_sample/test.jsonl")
+    assert keras_asr.evaluate(keras_asr.zoo.load(name), test).wer <= most
+
+
+@pytest.mark.parametrize("name", SMALL)
+def test_small_vocabularies(name, corpora):
+    assert (catalog.folder_of(name) / catalog.WEIGHTS).stat().st_size <= 3e6
+    most = {"hard_attention": 0.35, "seq2seq_fixed": 0.6}.get(name, 0.2)
+    test = data.load(corpora / "an4/test.jsonl")[::3]
+    assert keras_asr.evaluate(keras_asr.zoo.load(name), test).wer <= most
+
+
+def test_the_second_stage_tells_homophones_apart():
+    model, text = keras_asr.zoo.load("syllable_transformer"), "这是一个城市的市场"
+    syllables = np.int32([model.tokenizer.encode(text)])
+    assert len(set(syllables[0, [1, 5, 7]])) == 1  # 是 and 市 sound alike.
+    found, _ = find_words(model, syllables, np.int32([len(text)]), model.search_options())
+    assert model.output_tokenizer.decode(found.tokens[0, 0, : found.lengths[0, 0]].numpy()) == text
+
+
+def test_every_model_is_listed_with_its_figures():
+    models = keras_asr.zoo.list_models()
+    assert {model.name for model in models} >= set(ARCHITECTURES)
+    for model in models:
+        assert f"({model.megabytes} MB)" in (catalog.ROOT / model.name / "README.md").read_text(
+            "utf-8"
+        )
+        assert "%" in model.error_rate
+
+
+def test_storing_weights_keeps_them(las, tmp_path):
+    write_weights(las, None, tmp_path / "weights.npz")
+    stored = read_weights(tmp_path / "weights.npz")
+    copy = keras_asr.SpeechRecognizer(stored.config)
+    stored.fill(copy)
+    np.testing.assert_equal(copy.get_weights(), las.get_weights())
