@@ -3,10 +3,9 @@
 from typing import NamedTuple
 
 import tensorflow as tf
-from keras import ops
 
 from keras_asr.decoding.scorer import Scorer
-from keras_asr.layers.base import Tensor, for_each_hypothesis, reshape, valid_mask
+from keras_asr.layers.base import Tensor, for_each_hypothesis, reshape, shape_of, valid_mask
 
 _TINY = 1e-30
 _DOUBLINGS = 5  # One token may be held for 2**5 frames, over a second.
@@ -31,7 +30,7 @@ class CtcPrefixScorer(Scorer):
         self, log_probs: Tensor, frames: Tensor, beam: int, weight: float, upsample: int = 1
     ) -> None:
         self.beam, self.weight, self.upsample = beam, weight, upsample
-        self.batch, _, self.size = ops.shape(log_probs)
+        self.batch, _, self.size = shape_of(log_probs)
         mask = valid_mask(log_probs, frames)
         blank = tf.pad(tf.cumsum(log_probs[:, :, 0] * mask, axis=1), [[0, 0], [1, 0]])
         self.only_blanks = tf.exp(blank)

@@ -4,7 +4,6 @@ import functools
 from typing import Any, NamedTuple
 
 import tensorflow as tf
-from keras import ops
 
 from keras_asr.decoding.activity import measure_activity, stop_at_skip
 from keras_asr.decoding.ctc_prefix import CtcPrefixScorer
@@ -24,6 +23,7 @@ from keras_asr.layers.base import (
     for_each_hypothesis,
     pick_frames,
     reshape,
+    shape_of,
     valid_mask,
 )
 from keras_asr.layers.losses import with_end
@@ -126,7 +126,7 @@ def _converted(model: Any, found: Found, options: SearchOptions) -> Found:
     """The single best syllables as words, timed by their syllables."""
     best = Hypotheses(*(values[:, 0] for values in found.hypotheses))
     words, phrases = find_words(model, best.tokens, best.lengths, options)
-    batch, beam, _, width = ops.shape(words.spans)
+    batch, beam, _, width = shape_of(words.spans)
     places = tf.minimum(
         tf.cast(reshape(words.spans, (batch, -1, width)), tf.int32),
         tf.maximum(best.lengths - 1, 0)[:, None, None],
@@ -164,7 +164,7 @@ def recognize(
 
     kept = hypotheses.ranks.shape[1] if options.rescore else 1
     best = Hypotheses(
-        *(reshape(x[:, :kept], (ops.shape(x)[0] * kept, *ops.shape(x)[2:])) for x in hypotheses)
+        *(reshape(x[:, :kept], (shape_of(x)[0] * kept, *shape_of(x)[2:])) for x in hypotheses)
     )
     activity, memory, no_speech, language = tf.nest.map_structure(
         lambda x: for_each_hypothesis(x, kept),

@@ -14,6 +14,7 @@ from keras_asr.data.pipeline import padded
 from keras_asr.decoding.options import SearchOptions
 from keras_asr.decoding.recognition import recognize
 from keras_asr.decoding.rescoring import rescorer
+from keras_asr.layers.loops import has_gpu, whole_loops
 from keras_asr.windows import Outputs
 
 BATCH_SIGNATURE = (
@@ -24,6 +25,9 @@ BATCH_SIGNATURE = (
 _BATCH_SAMPLES = 120 * SAMPLE_RATE
 _BATCH_HYPOTHESES = 64
 _GRAPHS_KEPT = 8
+_NO_OPTIMISER = tf.compat.v1.ConfigProto(
+    graph_options={"rewrite_options": {"disable_meta_optimizer": True}}
+)
 
 
 def similar_lengths(lengths: Sequence[int], most: int) -> Iterator[list[int]]:
@@ -39,6 +43,17 @@ def similar_lengths(lengths: Sequence[int], most: int) -> Iterator[list[int]]:
     yield group
 
 
+def _call_unoptimised(graph: Any, *inputs: tf.Tensor) -> dict[str, tf.Tensor]:
+    """On a processor, TensorFlow's optimiser doubles the first call's time and saves none later."""
+    outputs = tf.raw_ops.StatefulPartitionedCall(
+        args=[*inputs, *graph.captured_inputs],
+        Tout=[output.dtype for output in graph.outputs],
+        f=graph,
+        config_proto=_NO_OPTIMISER.SerializeToString(),
+    )
+    return tf.nest.pack_sequence_as(graph.structured_outputs, outputs)
+
+
 class Runner:
     """Traces one graph for each set of options. Lengths and batch sizes never cause a new trace."""
 
@@ -47,9 +62,11 @@ class Runner:
         self._tracing = threading.Lock()
         self.graph = functools.lru_cache(_GRAPHS_KEPT)(self._trace)
 
+    @whole_loops()
     def _trace(self, options: SearchOptions) -> Any:
         function = functools.partial(recognize, self._model, options=options)
-        return tf.function(function, autograph=False).get_concrete_function(*BATCH_SIGNATURE)
+        graph = tf.function(function, autograph=False).get_concrete_function(*BATCH_SIGNATURE)
+        return graph if has_gpu() else functools.partial(_call_unoptimised, graph)
 
     def run(
         self, options: SearchOptions, windows: Sequence[np.ndarray], languages: Sequence[int]

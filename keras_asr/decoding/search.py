@@ -9,13 +9,12 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import tensorflow as tf
-from keras import ops
 
 from keras_asr.decoding.loop import repeat
 from keras_asr.decoding.scorer import ALIVE, NEVER, Scorer
 from keras_asr.decoding.shortlist import Candidates, Shortlist
 from keras_asr.decoding.timing import Timing
-from keras_asr.layers.base import Tensor, for_each_hypothesis, positions, reshape
+from keras_asr.layers.base import Tensor, for_each_hypothesis, positions, reshape, shape_of
 from keras_asr.layers.decoders.base import Decoder, DecoderState
 
 STEPS_PER_ROUND = 32
@@ -102,7 +101,7 @@ class Search:
         The caches of `start` must hold the tokens read so far and no spare slots.
         """
         k = start.beam
-        batch = ops.shape(token)[0]
+        batch = shape_of(token)[0]
         count = batch * k
         frames, limits = for_each_hypothesis(frames, k), for_each_hypothesis(limits, k)
         frame_mask = tf.cast(positions(start.alignment) < frames[:, None], tf.float32)
@@ -188,7 +187,7 @@ class Search:
         joint = logits if self.decoder_weight == 1 else logits * self.decoder_weight
         for scorer, state in zip(self.scorers, states, strict=True):
             joint += scorer.score(state)
-        count, size = ops.shape(logits)
+        count, size = shape_of(logits)
         _, tokens = tf.math.top_k(joint, min(k, size))
         forced = tf.expand_dims(tf.cast(must_end, tf.int32), 1)
         tokens += forced * (self.end_id - tokens)
@@ -206,7 +205,7 @@ class Search:
         rank = tf.where(beam.score > ALIVE, beam.score / beam.characters, NEVER)
         summary = tf.stack([rank * ended + (1 - ended) * 2 * NEVER, beam.score, length], axis=1)
         summary = tf.concat([finished.summary, tf.reshape(summary, [-1, k, 3])], axis=1)
-        batch = ops.shape(summary)[0]
+        batch = shape_of(summary)[0]
         records = [reshape(x, (batch, k, -1, _FIELDS)) for x in (finished.record, beam.record)]
         best = _best(summary[:, :, 0], k)
         finished = _Finished(
@@ -235,7 +234,7 @@ def _extended(beam: _Beam, candidates: Candidates, k: int) -> tuple[_Beam, Tenso
 
 def _best(scores: Tensor, k: int) -> Tensor:
     """Flat indices of the `k` highest in each row."""
-    rows, width = ops.shape(scores)
+    rows, width = shape_of(scores)
     return tf.reshape(tf.math.top_k(scores, k)[1] + tf.range(rows)[:, None] * width, [-1])
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from keras_asr.layers.base import Block, Tensor, positions, serializable
+from keras_asr.layers.base import Block, Tensor, positions, serializable, shape_of
 
 
 @serializable
@@ -52,7 +52,7 @@ class SpecAugment(Block):
         return features * ops.cast(kept, features.dtype)
 
     def _kept(self, places: Tensor, extent: Tensor, count: int, fraction: float) -> Tensor:
-        draws = keras.random.uniform((2, ops.shape(extent)[0], count, 1), seed=self.seeds)
+        draws = keras.random.uniform((2, shape_of(extent)[0], count, 1), seed=self.seeds)
         extent = extent[:, None, None]
         size = draws[0] * fraction * extent
         start = draws[1] * (extent - size)

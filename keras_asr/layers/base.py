@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 import keras
 from keras import ops
 
+from keras_asr.layers.export_mode import is_exporting
 from keras_asr.registry import Registry
 
 Tensor = Any
@@ -59,9 +60,21 @@ class Memory(NamedTuple):
         return cls(states, lengths, padding_bias(states, lengths), states)
 
 
+def shape_of(values: Tensor) -> tuple[Any, ...]:
+    """`ops.shape` in two operators, not four for each unknown size, which shortens tracing."""
+    if None not in tuple(values.shape) or isinstance(values, keras.KerasTensor):
+        return tuple(values.shape)
+    if is_exporting():  # TFLite works out a slice of a shape ahead of time, but not an unstack.
+        return ops.shape(values)
+    import tensorflow as tf  # No other backend has unknown sizes.
+
+    sizes = zip(values.shape, tf.unstack(tf.shape(values)), strict=True)
+    return tuple(found if known is None else known for known, found in sizes)
+
+
 def positions(sequences: Tensor, dtype: str = "int32") -> Tensor:
     """`[1, time]`: 0, 1, 2 ... along the second axis of `sequences`."""
-    return ops.expand_dims(ops.cast(ops.arange(ops.shape(sequences)[1], dtype="int32"), dtype), 0)
+    return ops.expand_dims(ops.cast(ops.arange(shape_of(sequences)[1], dtype="int32"), dtype), 0)
 
 
 def valid_mask(sequences: Tensor, lengths: Tensor, dtype: str | None = None) -> Tensor:
@@ -98,14 +111,14 @@ def pad_time(sequences: Tensor, before: int, after: int) -> Tensor:
 
 def join_frames(frames: Tensor, factor: int) -> Tensor:
     """Join each run of `factor` frames: `[b, t, d]` to `[b, ceil(t / factor), factor * d]`."""
-    batch, time, width = ops.shape(frames)
+    batch, time, width = shape_of(frames)
     padded = pad_time(frames, 0, factor - 1)[:, : shortened(time, factor) * factor]
     return ops.reshape(padded, (batch, -1, factor * width))
 
 
 def pick_frames(sequences: Tensor, indices: Tensor) -> Tensor:
     """`sequences[b, indices[b, i]]`, as one flat gather, which every runtime does quickly."""
-    batch, time, width = ops.shape(sequences)
+    batch, time, width = shape_of(sequences)
     starts = ops.expand_dims(ops.arange(batch, dtype="int32") * time, 1)
     return rows(ops.reshape(sequences, (-1, width)), indices + starts)
 
@@ -130,4 +143,4 @@ def for_each_hypothesis(values: Tensor, beam: int) -> Tensor:
     """Repeat each row `beam` times."""
     if beam == 1:
         return values
-    return rows(values, ops.arange(ops.shape(values)[0] * beam, dtype="int32") // beam)
+    return rows(values, ops.arange(shape_of(values)[0] * beam, dtype="int32") // beam)

@@ -5,12 +5,20 @@ from typing import Any
 import keras
 from keras import ops
 
-from keras_asr.layers.base import Block, Tensor, reshape, serializable, shortened, zero_padding
+from keras_asr.layers.base import (
+    Block,
+    Tensor,
+    reshape,
+    serializable,
+    shape_of,
+    shortened,
+    zero_padding,
+)
 from keras_asr.layers.normalization import MaskedBatchNorm
 
 
 def flattened(maps: Tensor) -> Tensor:
-    batch, time, bands, channels = ops.shape(maps)
+    batch, time, bands, channels = shape_of(maps)
     return reshape(maps, (batch, time, bands * channels))
 
 

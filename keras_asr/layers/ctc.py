@@ -7,7 +7,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from keras_asr.layers.base import Block, Memory, Tensor, reshape, serializable, valid_mask
+from keras_asr.layers.base import Block, Memory, Tensor, reshape, serializable, shape_of, valid_mask
 from keras_asr.layers.linear import Linear
 
 
@@ -32,7 +32,7 @@ class CtcHead(Block):
 
     def call(self, memory: Memory) -> tuple[Tensor, Tensor]:
         parts = [classifier(memory.states) for classifier in self.classifiers]
-        batch, _, size = ops.shape(parts[0])
+        batch, _, size = shape_of(parts[0])
         logits = reshape(ops.concatenate(parts, axis=-1), (batch, -1, size))
         return ops.log_softmax(ops.cast(logits, "float32")), memory.lengths * self.upsample
 

@@ -11,6 +11,7 @@ from keras_asr.layers.base import (
     pad_time,
     pick_frames,
     positions,
+    shape_of,
     shortened,
     valid_mask,
     zero_padding,
@@ -32,7 +33,7 @@ BINS = FRAME // 2 + 1
 def mel_power(audio: Tensor, lengths: Tensor, mels: int) -> Tensor:
     """Mel energies of 25 ms frames centred on every 160th sample, mirrored at the start."""
     audio = zero_padding(audio, lengths)
-    batch, samples = ops.shape(audio)
+    batch, samples = shape_of(audio)
     audio = pad_time(audio, 0, FRAME)
     audio = ops.concatenate([ops.flip(audio[:, 1 : FRAME // 2 + 1], 1), audio], axis=1)
     hops = ops.reshape(audio[:, : (shortened(samples, HOP) + 2) * HOP], (batch, -1, HOP))

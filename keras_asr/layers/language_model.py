@@ -7,7 +7,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from keras_asr.layers.base import Block, Tensor, rows, serializable
+from keras_asr.layers.base import Block, Tensor, rows, serializable, shape_of
 from keras_asr.text.ngrams import SHARE_SCALE, Trie
 
 
@@ -79,7 +79,7 @@ class LanguageModel(Block):
         # Column k sums over the contexts longer than k tokens.
         longer = np.tri(self.order - 1, self.order, dtype="float32")
         passed_down = ops.exp(ops.matmul(left, longer))
-        count = ops.shape(state)[0]
+        count = shape_of(state)[0]
         places = tokens + ops.arange(count, dtype="int32")[:, None, None] * self.vocabulary_size
         listed = ops.scatter(
             ops.reshape(places, (-1, 1)),

@@ -14,6 +14,7 @@ from keras_asr.layers.base import (
     reshape,
     rows,
     serializable,
+    shape_of,
     shortened,
 )
 from keras_asr.layers.products import product
@@ -24,7 +25,7 @@ def on_rows(function: Callable[[Tensor], Tensor], inputs: Tensor) -> Tensor:
     if len(inputs.shape) == 2:
         return function(inputs)
     flat = function(ops.reshape(inputs, (-1, inputs.shape[-1])))
-    return reshape(flat, (*ops.shape(inputs)[:-1], flat.shape[-1]))
+    return reshape(flat, (*shape_of(inputs)[:-1], flat.shape[-1]))
 
 
 def project(inputs: Tensor, kernel: Tensor, bias: Tensor | None = None) -> Tensor:

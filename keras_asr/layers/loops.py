@@ -1,13 +1,32 @@
 """A loop over time whose length is only known at run time."""
 
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import keras
 
 from keras_asr.layers.base import Tensor
 from keras_asr.layers.products import DeferredGradients
+
+
+def has_gpu() -> bool:
+    import tensorflow as tf
+
+    return bool(tf.config.list_logical_devices("GPU"))
+
+
+@contextmanager
+def whole_loops() -> Iterator[None]:
+    """Trace each loop as one operator, which starts and runs sooner on a processor.
+
+    TensorFlow would split it into switches and merges, so that a GPU's steps can overlap.
+    """
+    import tensorflow as tf
+
+    unsplit = tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR")
+    with nullcontext() if has_gpu() else unsplit:
+        yield
 
 
 def scan(

@@ -13,7 +13,7 @@ from typing import Any
 
 from keras import ops
 
-from keras_asr.layers.base import Tensor
+from keras_asr.layers.base import Tensor, shape_of
 
 Multiply = Callable[[Tensor, Tensor], Tensor]
 
@@ -57,7 +57,7 @@ class DeferredGradients:
             kernel = ops.convert_to_tensor(kernel, inputs.dtype)
             fixed = tf.stop_gradient(kernel)
             self._kernels.append((fixed, tf.linalg.matrix_transpose(fixed)))
-            slots = _slots(kernel, [self.steps, *ops.shape(inputs)[:-1]])
+            slots = _slots(kernel, [self.steps, *shape_of(inputs)[:-1]])
             stack = tf.raw_ops.TensorListFromTensor
             self.stacks.append([stack(tensor=x, element_shape=tf.shape(x)[1:]) for x in slots])
             return ops.matmul(inputs, kernel)
@@ -83,7 +83,7 @@ class DeferredGradients:
 def _slots(kernel: Tensor, shape: list[Any]) -> list[Tensor]:
     import tensorflow as tf
 
-    *batch, rows, columns = ops.shape(kernel)
+    *batch, rows, columns = shape_of(kernel)
 
     def backward(*handed_back: Tensor) -> Tensor:
         inputs, upstream = (

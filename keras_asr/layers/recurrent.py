@@ -11,21 +11,18 @@ from keras_asr.layers.base import (
     pick_frames,
     positions,
     serializable,
+    shape_of,
     zero_padding,
 )
 from keras_asr.layers.export_mode import is_exporting
 from keras_asr.layers.linear import project
-from keras_asr.layers.loops import scan
+from keras_asr.layers.loops import has_gpu, scan
 from keras_asr.layers.products import product
 from keras_asr.registry import one_of
 
 
 def uses_cudnn() -> bool:
-    if is_exporting() or keras.backend.backend() != "tensorflow":
-        return False
-    import tensorflow as tf
-
-    return bool(tf.config.list_logical_devices("GPU"))
+    return not is_exporting() and keras.backend.backend() == "tensorflow" and has_gpu()
 
 
 def reverse(sequences: Tensor, lengths: Tensor) -> Tensor:
@@ -107,7 +104,7 @@ class Recurrent(Block):
                 state = (gru_update(drive, ops.concatenate(products, axis=0), state[0]),)
             return state, state[0]
 
-        zeros = ops.zeros((ops.shape(sources[0])[0] * len(cells), self.units), self.compute_dtype)
+        zeros = ops.zeros((shape_of(sources[0])[0] * len(cells), self.units), self.compute_dtype)
         start = (zeros, zeros) if self.cell == "lstm" else (zeros,)
         outputs = scan(step, start, ops.concatenate(driven, axis=1), training)
         return list(ops.split(ops.transpose(outputs, (1, 0, 2)), len(cells), axis=0))

@@ -7,7 +7,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from keras_asr.layers.base import Block, Tensor, reshape, serializable
+from keras_asr.layers.base import Block, Tensor, reshape, serializable, shape_of
 from keras_asr.layers.export_mode import is_exporting
 from keras_asr.layers.linear import Linear, dot_scores
 from keras_asr.layers.normalization import LayerNorm
@@ -42,7 +42,7 @@ class ScaledDotProductAttention(Block):
         self.output_map = Linear(width)
 
     def _split(self, values: Tensor, order: tuple[int, ...] = (0, 2, 1, 3)) -> Tensor:
-        batch, time, _ = ops.shape(values)
+        batch, time, _ = shape_of(values)
         shape = (batch, time, self.heads, self.width // self.heads)
         if isinstance(time, int) and time == 1:
             return reshape(values, tuple(shape[axis] for axis in order))
@@ -67,7 +67,7 @@ class ScaledDotProductAttention(Block):
         mixed = ops.concatenate(outputs, axis=1)
         if mixed.shape[2] != 1:
             mixed = ops.transpose(mixed, (0, 2, 1, 3))
-        return self.output_map(reshape(mixed, ops.shape(inputs))), ops.concatenate(weights, axis=1)
+        return self.output_map(reshape(mixed, shape_of(inputs))), ops.concatenate(weights, axis=1)
 
 
 def _dot_scores(queries: Tensor, keys: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from keras_asr.layers.base import Memory, Tensor, valid_mask
+from keras_asr.layers.base import Memory, Tensor, shape_of, valid_mask
 from keras_asr.layers.linear import project
 
 
@@ -19,6 +19,6 @@ class Pupil:
 
     def loss(self, memory: Memory, lessons: Tensor) -> Tensor:
         """`[b]`: the mean squared error in each frame, summed over the frames."""
-        states = ops.cast(memory.states[:, : ops.shape(lessons)[1]], "float32")
-        errors = ops.square(project(states, self.kernel) - lessons[:, : ops.shape(states)[1]])
+        states = ops.cast(memory.states[:, : shape_of(lessons)[1]], "float32")
+        errors = ops.square(project(states, self.kernel) - lessons[:, : shape_of(states)[1]])
         return ops.sum(ops.mean(errors, axis=-1) * valid_mask(states, memory.lengths), axis=1)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from keras_asr.layers.base import Tensor
+from keras_asr.layers.loops import whole_loops
 from keras_asr.training.distribution import first, on_replicas, share
 from keras_asr.training.mwer import word_error_risk
 from keras_asr.training.optimizers import scheduled
@@ -108,6 +109,7 @@ class Updater:
             self._apply(sums.gradients)
         return Update(float(loss), int(skipped), applied, alignment)
 
+    @whole_loops()
     def _gradients(
         self, mwer: bool, whole: Mapping[str, Tensor], step: Tensor, piece: Tensor, scale: Tensor
     ) -> tuple[Sums, Tensor]:

@@ -6,7 +6,7 @@ import numpy as np
 from keras import ops
 
 from keras_asr.layers.attention.base import Attended, Attention, Query, Trace
-from keras_asr.layers.base import Memory, Tensor, attentions, reshape
+from keras_asr.layers.base import Memory, Tensor, attentions, reshape, shape_of
 from keras_asr.layers.linear import Linear, dot_scores, project
 from keras_asr.layers.products import product
 
@@ -50,7 +50,7 @@ class MultiHeadAttention(Attention):
         evidence = ops.expand_dims(self.query_map(query.state), 2) + ops.expand_dims(keys.states, 1)
         scores = ops.transpose(project(ops.tanh(evidence), scorer), (0, 3, 1, 2))
         weights = ops.softmax(scores + ops.expand_dims(ops.expand_dims(keys.bias, 1), 1))
-        batch, heads, queries, frames = ops.shape(weights)
+        batch, heads, queries, frames = shape_of(weights)
         mixed = product(reshape(weights, (batch, heads * queries, frames)), keys.values)
         mixed = reshape(mixed, (batch, heads, queries, mixed.shape[-1]))
         return Attended(ops.sum(mixed * ops.expand_dims(owners, 1), axis=1), weights)

@@ -5,7 +5,15 @@ from typing import Any
 
 from keras import ops
 
-from keras_asr.layers.base import Memory, Tensor, decoders, for_each_hypothesis, positions, reshape
+from keras_asr.layers.base import (
+    Memory,
+    Tensor,
+    decoders,
+    for_each_hypothesis,
+    positions,
+    reshape,
+    shape_of,
+)
 from keras_asr.layers.decoders.base import Decoded, Decoder, DecoderState
 from keras_asr.layers.gated import HALF_VARIANCE, NormalizedLinear, gated_blocks
 from keras_asr.layers.linear import Embedding, dot_scores, windows
@@ -76,11 +84,11 @@ class ConvS2sDecoder(Decoder):
 
         embedded = self.embedding(tokens) + self.position_embedding(positions(tokens))
         hidden, weights = self._run(embedded, memory, causal_window, training)
-        return Decoded(self.logits(hidden), weights, ops.zeros(ops.shape(tokens)))
+        return Decoded(self.logits(hidden), weights, ops.zeros(shape_of(tokens)))
 
     def initial_state(self, memory: Memory, beam: int = 1, capacity: int = 32) -> DecoderState:
         """Each block carries its last window of inputs."""
-        count = ops.shape(memory.states)[0] * beam
+        count = shape_of(memory.states)[0] * beam
         carried = tuple(
             ops.zeros((count, b.size * b.input_width), self.compute_dtype) for b in self.blocks
         )
@@ -105,7 +113,7 @@ class ConvS2sDecoder(Decoder):
         return ops.reshape(hidden, (-1, self.embedding_units)), state._replace(
             position=state.position + 1,
             carried=tuple(carried),
-            alignment=reshape(ops.mean(weights, axis=1), ops.shape(state.alignment)),
+            alignment=reshape(ops.mean(weights, axis=1), shape_of(state.alignment)),
         )
 
     def logits(self, hidden: Tensor) -> Tensor:

@@ -15,6 +15,7 @@ from keras_asr.layers.base import (
     positions,
     reshape,
     sample_index,
+    shape_of,
     valid_mask,
 )
 from keras_asr.layers.decoders.base import Decoded, Decoder, DecoderState
@@ -85,7 +86,7 @@ class RecurrentDecoder(Decoder):
 
     def initial_state(self, memory: Memory, beam: int = 1, capacity: int = 32) -> DecoderState:
         keys = self.attention.prepare(memory)
-        batch, dtype = ops.shape(memory.states)[0], self.compute_dtype
+        batch, dtype = shape_of(memory.states)[0], self.compute_dtype
         units, count = self.cells[0].units, self.cells[0].state_count
         if self.start == "zeros":
             parts = [ops.zeros((batch, units), dtype)] * (count * len(self.cells))
@@ -107,7 +108,7 @@ class RecurrentDecoder(Decoder):
         return ops.sum(memory.states * mask, axis=1) / ops.sum(mask, axis=1)
 
     def advance(self, token: Tensor, state: DecoderState) -> tuple[Tensor, DecoderState]:
-        noise = ops.zeros(ops.shape(token), self.compute_dtype)
+        noise = ops.zeros(shape_of(token), self.compute_dtype)
         hidden, _, state = self._advance(token, state, noise, training=False)
         return hidden, state
 
@@ -123,7 +124,7 @@ class RecurrentDecoder(Decoder):
             cells = self._update([embedded] if self.feed == "nothing" else [embedded, fed], cells)
             context, weights = self._attend(cells[-1][0], state, noise, training)
         hidden = self._combine(cells[-1][0], context, embedded)
-        alignment = reshape(ops.mean(weights, axis=1), ops.shape(state.alignment))
+        alignment = reshape(ops.mean(weights, axis=1), shape_of(state.alignment))
         carried = Carried(cells, hidden if self.feed == "output" else context)
         return (
             hidden,
@@ -141,7 +142,7 @@ class RecurrentDecoder(Decoder):
     def _attend(
         self, top: Tensor, state: DecoderState, noise: Tensor, training: bool
     ) -> tuple[Tensor, Tensor]:
-        batch, frames = ops.shape(state.shared.bias)
+        batch, frames = shape_of(state.shared.bias)
         query = Query(
             reshape(top, (batch, state.beam, top.shape[-1])),
             reshape(state.alignment, (batch, state.beam, frames)),
@@ -170,7 +171,7 @@ class RecurrentDecoder(Decoder):
         self, tokens: Tensor, memory: Memory, training: bool = False, updates: Tensor | None = None
     ) -> Decoded:
         start = self.initial_state(memory)
-        batch, steps = ops.shape(tokens)
+        batch, steps = shape_of(tokens)
         noise = self.attention.draw(batch, steps) if training else ops.zeros((batch, steps))
         inputs = {"token": tokens, "noise": ops.cast(noise, self.compute_dtype)}
         samples = training and self.sampling > 0

@@ -17,6 +17,7 @@ from keras_asr.layers.base import (
     positions,
     reshape,
     serializable,
+    shape_of,
 )
 from keras_asr.layers.decoders.base import Decoded, Decoder, DecoderState
 from keras_asr.layers.linear import Embedding
@@ -71,7 +72,7 @@ class TransformerDecoderLayer(TransformerLayer):
             # An utterance's hypotheses act as so many queries, and share its keys.
             grouped = inputs if beam == 1 else ops.reshape(inputs, (-1, beam, inputs.shape[-1]))
             outputs, weights = self.cross_attention(grouped, memory, memory_bias)
-            return (outputs if beam == 1 else reshape(outputs, ops.shape(inputs))), weights
+            return (outputs if beam == 1 else reshape(outputs, shape_of(inputs))), weights
 
         states, own = self._residual(states, self.self_attention_norm, attend_to_self, training)
         states, weights = self._residual(
@@ -146,10 +147,10 @@ class TransformerDecoder(Decoder):
             )
             weights.append(looked)
         logits = self.logits(self.output_norm(states))
-        return Decoded(logits, ops.concatenate(weights, axis=1), ops.zeros(ops.shape(tokens)))
+        return Decoded(logits, ops.concatenate(weights, axis=1), ops.zeros(shape_of(tokens)))
 
     def initial_state(self, memory: Memory, beam: int = 1, capacity: int = 32) -> DecoderState:
-        count = ops.shape(memory.states)[0] * beam
+        count = shape_of(memory.states)[0] * beam
         empty = ops.zeros(
             (count, self.heads, capacity, self.width // self.heads), self.compute_dtype
         )
@@ -161,7 +162,7 @@ class TransformerDecoder(Decoder):
 
     def advance(self, token: Tensor, state: DecoderState) -> tuple[Tensor, DecoderState]:
         states = self._embed(ops.expand_dims(token, 1), ops.reshape(state.position, (1, 1)))
-        slots = ops.arange(ops.shape(state.caches[0])[2], dtype="int32")
+        slots = ops.arange(shape_of(state.caches[0])[2], dtype="int32")
         causal_bias = ops.cast(slots > state.position, states.dtype) * HIDDEN
         slot = ops.expand_dims(ops.cast(ops.equal(slots, state.position), states.dtype), 1)
         caches: list[Tensor] = []
@@ -186,7 +187,7 @@ class TransformerDecoder(Decoder):
         return self.output_norm(ops.squeeze(states, 1)), state._replace(
             position=state.position + 1,
             caches=tuple(caches),
-            alignment=reshape(sum(looks[1:], looks[0]), ops.shape(state.alignment)),
+            alignment=reshape(sum(looks[1:], looks[0]), shape_of(state.alignment)),
         )
 
     def logits(self, hidden: Tensor) -> Tensor:

@@ -11,6 +11,7 @@ from keras_asr.layers.base import (
     encoders,
     reshape,
     serializable,
+    shape_of,
 )
 from keras_asr.layers.convolution import ConvolutionStem, MapConvolution, flattened
 from keras_asr.layers.encoders.base import Encoder
@@ -38,7 +39,7 @@ class ConvLstm(Block):
 
     def call(self, maps: Tensor, lengths: Tensor) -> Tensor:
         def turned(values: Tensor) -> Tensor:
-            return reshape(reverse(flattened(values), lengths), ops.shape(values))
+            return reshape(reverse(flattened(values), lengths), shape_of(values))
 
         def step(state: Any, drive: Tensor) -> tuple[Any, Tensor]:
             halves = ops.split(_with_neighbours(state[0]), 2, axis=0)
@@ -50,9 +51,7 @@ class ConvLstm(Block):
         driven = [
             layer(_with_neighbours(x)) for layer, x in zip(self.input_maps, sources, strict=True)
         ]
-        zeros = ops.zeros(
-            (2 * ops.shape(maps)[0], maps.shape[2], self.channels), self.compute_dtype
-        )
+        zeros = ops.zeros((2 * shape_of(maps)[0], maps.shape[2], self.channels), self.compute_dtype)
         outputs = scan(step, (zeros, zeros), ops.swapaxes(ops.concatenate(driven, axis=0), 0, 1))
         forward, backward = ops.split(ops.swapaxes(outputs, 0, 1), 2, axis=0)
         return ops.concatenate([forward, turned(backward)], axis=-1)

@@ -21,6 +21,7 @@ from keras_asr.layers.base import (
     padding_bias,
     positions,
     rows,
+    shape_of,
     shortened,
     valid_mask,
 )
@@ -103,7 +104,7 @@ class WhisperEncoder(Encoder):
 
     def full_window(self, features: Tensor, training: bool = False) -> list[Tensor]:
         """The source of each layer's keys and values, and last the output: `[b, 1500, width]`."""
-        last = ops.shape(features)[1] - 1
+        last = shape_of(features)[1] - 1
         extended = ops.take(features, ops.minimum(ops.arange(2 * POSITIONS), last), axis=1)
         states, sources = self._stem(extended), []
         for layer in self.stack:
@@ -123,7 +124,7 @@ class WhisperEncoder(Encoder):
             silence_bias = rows(ops.convert_to_tensor(self.silence_bias), encoded)
         bias = ops.concatenate([padding_bias(states, encoded), silence_bias], axis=1)
         silence = [
-            ops.broadcast_to(stored, (ops.shape(states)[0], *stored.shape))
+            ops.broadcast_to(stored, (shape_of(states)[0], *stored.shape))
             for stored in ops.unstack(ops.convert_to_tensor(self.silence))
         ]
         for depth, layer in enumerate(self.stack):
@@ -152,5 +153,5 @@ class WhisperFrontend(Frontend):
 
     def call(self, audio: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         memory = self.encoder(*self.mel(audio, lengths))
-        states = ops.cast(memory.states[:, : self.frame_count(ops.shape(audio)[1])], "float32")
+        states = ops.cast(memory.states[:, : self.frame_count(shape_of(audio)[1])], "float32")
         return states * ops.expand_dims(valid_mask(states, memory.lengths), -1), memory.lengths
