@@ -91,8 +91,9 @@ def test_the_page_keeps_text_as_text_and_holds_the_audio(tmp_path):
     page = Page(tmp_path / "report.html")
     assert not page.tags & {"b", "script", "img"}
     assert "<b>same</b> <script>x</script> &amp;" in page.text
-    heard = audio.load(page.clips[0])[:8000]
-    assert np.corrcoef(heard, corpus[0].samples())[0, 1] > 0.95
+    heard, spoken = audio.load(page.clips[0]), corpus[0].samples()
+    delay = np.argmax(np.correlate(heard, spoken))  # Some MP3 encoders start with a moment's quiet.
+    assert np.corrcoef(heard[delay : delay + len(spoken)], spoken)[0, 1] > 0.95
 
 
 def test_the_page_keeps_to_its_size_with_the_worst_first(tmp_path):

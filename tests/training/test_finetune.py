@@ -34,6 +34,14 @@ def before_update(monkeypatch, number, action):
     monkeypatch.setattr(Updater, "__call__", watched)
 
 
+@pytest.fixture(scope="module", autouse=True)
+def terminal():
+    """A shell's background jobs start with Ctrl-C ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 def press_ctrl_c():
     signal.raise_signal(signal.SIGINT)
 
