@@ -241,3 +241,12 @@ def test_urls_and_playlists_reach_no_server(tmp_path):
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
+
+
+def test_tags_need_not_be_utf_8(tmp_path):
+    with soundfile.SoundFile(tmp_path / "a.flac", "w", 16000, 1) as file:
+        file.title = "cafe noir"
+        file.write(np.full(800, 0.25))
+    latin = (tmp_path / "a.flac").read_bytes().replace(b"cafe", "café".encode("latin-1"))
+    assert b"caf\xe9 noir" in latin
+    np.testing.assert_array_equal(audio.load(latin), np.full(800, 0.25))

@@ -62,7 +62,7 @@ def write_figures(name: str, tests: dict[str, str], language: str | None) -> Non
         f"\nThe default int8 export ({figures['megabytes']} MB), "
         f"scored after {report.normalizer} normalisation."
     )
-    (folder / "figures.json").write_text(json.dumps(figures, indent=2) + "\n")
+    (folder / catalog.FIGURES).write_text(json.dumps(figures, indent=2) + "\n")
     fill_in(folder / "README.md", "figures", rows)
 
 

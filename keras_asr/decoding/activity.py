@@ -24,6 +24,9 @@ _SMOOTHING = 5
 _PAUSE_FRAMES = 20
 _SKIPPED_SECONDS = 2.5
 _FRAMES_AFTER_TOKEN = 5
+_FRAMES_BEFORE_TOKEN = 25
+_LONGEST_TOKEN = 40
+_EARLIEST_CUT = 2 * SAMPLE_RATE
 _LEAST_SWING = 10 ** (10 / 10)
 _QUIETEST = 1e-5  # A band's power, about that of a tone three 16-bit steps high.
 
@@ -76,34 +79,54 @@ def measure_activity(audio: Tensor, lengths: Tensor, window: int) -> Activity:
     audible = tf.reduce_max(high / tf.maximum(low, floor), axis=1) > _LEAST_SWING
 
     excess = tf.reduce_sum(tf.nn.relu(smooth - 8 * low[:, None, :]) * mask, axis=2)
-    active = excess > tf.reduce_max(excess, axis=1, keepdims=True) * 1e-3
+    # A breath must not prolong an utterance, but a far quieter second speaker counts as sound.
+    loudest = tf.reduce_max(excess, axis=1, keepdims=True)
+    active, faint = excess > loudest * 1e-3, excess > loudest * 1e-4
     last_sound = tf.reduce_max(tf.cast(active, tf.int32) * (place + _SMOOTHING), axis=1) * _FRAME
-    sounded = tf.cumsum(tf.cast(active, tf.float32), axis=1) * (_FRAME / SAMPLE_RATE)
+    sounded = tf.cumsum(tf.cast(faint, tf.float32), axis=1) * (_FRAME / SAMPLE_RATE)
     return Activity(consumed, audible, tf.maximum(consumed - last_sound, 0), sounded)
 
 
-def stop_at_skip(activity: Activity, times: Tensor, count: Tensor) -> tuple[Activity, Tensor]:
-    """End the window after the first token that is followed by seconds of unwritten sound.
+class Skips(NamedTuple):
+    """What to do about sound that has no words, for each of `b` recordings.
 
-    Whisper sometimes stops early, or jumps ahead, when the speaker changes. The next call then
-    hears that part afresh. `times` is `[b, tokens, 2]`; the new `count` of tokens is given too.
+    Attributes:
+        activity, count: those of the window, ended at the first skip.
+        opening: if the skip is at the very start, the samples up to where the words resume; or 0.
+    """
+
+    activity: Activity
+    count: Tensor
+    opening: Tensor
+
+
+def find_skips(activity: Activity, times: Tensor, count: Tensor) -> Skips:
+    """Look for seconds of unwritten sound around `count` tokens with `times` `[b, tokens, 2]`.
+
+    Whisper sometimes stops early, or jumps ahead, when the speaker changes. Ending the window there
+    lets the next call hear that part afresh. Near the start that would change too little, and let
+    one invented word repeat through a stretch of music.
     """
     frames = tf.cast(times * (SAMPLE_RATE / _FRAME), tf.int32)
     frames = tf.minimum(frames, tf.shape(activity.sounded)[1] - 1)
+    # A token may look at both sides of a skip, and so seem to last through it.
+    first, last = frames[:, :, 0], tf.minimum(frames[:, :, 1], frames[:, :, 0] + _LONGEST_TOKEN)
     sounded = tf.expand_dims(activity.sounded, 2)
-    at_start, at_end = (pick_frames(sounded, frames[:, :, i])[:, :, 0] for i in range(2))
+    at_start, at_end = (pick_frames(sounded, frame)[:, :, 0] for frame in (first, last))
     in_all = activity.sounded[:, -1:]
-    has_next = valid_mask(times, count - 1, "bool")
+    written, has_next = (valid_mask(times, limit, "bool") for limit in (count, count - 1))
     skipped = tf.where(has_next, tf.concat([at_start[:, 1:], in_all], 1), in_all) - at_end
-    cuts = (frames[:, :, 1] + _FRAMES_AFTER_TOKEN) * _FRAME
-    # A cut near the start would let one invented word repeat through a stretch of music.
-    skips = (
-        valid_mask(times, count, "bool") & (skipped > _SKIPPED_SECONDS) & (cuts > 2 * SAMPLE_RATE)
-    )
+    cuts = (last + _FRAMES_AFTER_TOKEN) * _FRAME
+    skips = written & (skipped > _SKIPPED_SECONDS) & (cuts > _EARLIEST_CUT)
     consumed = tf.reduce_min(tf.where(skips, cuts, tf.expand_dims(activity.consumed, 1)), axis=1)
     kept = tf.reduce_min(tf.where(skips, positions(times) + 1, tf.expand_dims(count, 1)), axis=1)
     pause = tf.where(consumed < activity.consumed, 0, activity.pause)
-    return activity._replace(consumed=consumed, pause=pause), kept
+
+    sound_before, cut_before = (tf.pad(x, [[0, 0], [1, 0]])[:, :-1] for x in (at_end, cuts))
+    resumes = written & (at_start - sound_before > _SKIPPED_SECONDS) & (cut_before <= _EARLIEST_CUT)
+    starts = (first - _FRAMES_BEFORE_TOKEN) * _FRAME
+    opening = tf.reduce_max(starts * tf.cast(resumes, tf.int32), axis=1)
+    return Skips(activity._replace(consumed=consumed, pause=pause), kept, opening)
 
 
 def _running_sum(values: Tensor, size: int) -> Tensor:

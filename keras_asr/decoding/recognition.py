@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from keras_asr.decoding.activity import measure_activity, stop_at_skip
+from keras_asr.decoding.activity import find_skips, measure_activity
 from keras_asr.decoding.ctc_prefix import CtcPrefixScorer
 from keras_asr.decoding.fusion import LanguageModelScorer
+from keras_asr.decoding.loop import repeat
 from keras_asr.decoding.options import SearchOptions
 from keras_asr.decoding.phrases import HotwordScorer, PhraseScorer
 from keras_asr.decoding.prompt import Opening
@@ -33,6 +34,19 @@ from keras_asr.text import Tokenizer
 # their mean log-probability is below the second. Single spoken words often reach a chance of 0.7.
 _NOT_SPEECH = ((0.55, -1.0), (0.8, -0.5))
 _SYLLABLE_SECONDS = 0.2
+_OUTPUTS: dict[str, tuple[tf.DType, list[int | None]]] = {
+    "text": (tf.uint8, [None]),
+    "text_length": (tf.int32, []),
+    "confidence": (tf.float32, []),
+    "language": (tf.int32, []),
+    "token_count": (tf.int32, []),
+    "token_ends": (tf.int32, [None]),
+    "token_starts_word": (tf.int32, [None]),
+    "token_times": (tf.float32, [None, 2]),
+    "token_confidences": (tf.float32, [None]),
+    "consumed": (tf.int32, []),
+    "pause": (tf.int32, []),
+}
 
 
 class Found(NamedTuple):
@@ -156,6 +170,26 @@ def recognize(
     rescoring there is a row for every hypothesis, with its `rank`.
     """
     audio = tf.pad(audio[:, : model.window], [[0, 0], [0, 1]])
+    if not model.prompt or options.phrases or options.rescore:
+        return _hear(model, audio, lengths, language, options)[0]
+
+    def attempt(state: Any) -> Any:
+        outputs, opening = _hear(model, audio, state[1], language, options)
+        left = (state[0] - 1) * tf.cast(tf.reduce_max(opening) > 0, tf.int32)
+        return left, tf.where(opening > 0, opening, state[1]), outputs
+
+    # Where Whisper skips the opening of a window, it hears that part again by itself.
+    batch = audio.shape[0]
+    shapes = {name: tf.TensorShape([batch, *shape]) for name, (_, shape) in _OUTPUTS.items()}
+    unset = {n: tf.zeros([size or 1 for size in shapes[n]], _OUTPUTS[n][0]) for n in _OUTPUTS}
+    invariants = (tf.TensorShape([]), lengths.shape, shapes)
+    return repeat(attempt, (2, lengths, unset), lambda state: state[0] > 0, invariants)[2]
+
+
+def _hear(
+    model: Any, audio: Tensor, lengths: Tensor, language: Tensor, options: SearchOptions
+) -> tuple[dict[str, Tensor], Tensor]:
+    """The outputs, and the samples of any opening that was skipped."""
     activity = measure_activity(audio, tf.minimum(lengths, model.window), model.window)
     memory = model.encode(audio[:, : tf.reduce_max(activity.consumed) + 1], activity.consumed)
     limits = model.token_limit(activity.consumed) * tf.cast(activity.audible, tf.int32)
@@ -184,8 +218,9 @@ def recognize(
         model.frame_seconds,
         activity.extent(),
     )
+    skipped = tf.zeros_like(count)
     if model.prompt and not phrases:
-        activity, count = stop_at_skip(activity, times, count)
+        activity, count, skipped = find_skips(activity, times, count)
 
     spellings, parts = model.output_tokenizer.spellings, best.tokens
     if phrases:
@@ -209,4 +244,4 @@ def recognize(
         "consumed": activity.consumed,
         "pause": activity.pause,
     }
-    return outputs | {"rank": best.ranks} if options.rescore else outputs
+    return (outputs | {"rank": best.ranks} if options.rescore else outputs), skipped

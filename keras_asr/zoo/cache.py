@@ -19,6 +19,7 @@ def exported(source: str | os.PathLike[str]) -> Path:
     name = os.fspath(source)
     origin = catalog.folder_of(name) if name in catalog.names() else Path(name).resolve()
     files = [origin] if origin.is_file() else sorted(origin.glob("*"))
+    files = [file for file in files if file.name not in ("README.md", catalog.FIGURES)]
     files += sorted(Path(keras_asr.__file__).parent.rglob("*.py"))
     stamps = [(file.name, (stat := file.stat()).st_size, stat.st_mtime_ns) for file in files]
     identity = name if name.startswith("hf://") else origin

@@ -14,6 +14,7 @@ from keras_asr.registry import unknown
 _PACKAGED = Path(__file__).parent / "models"
 ROOT = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "zoo"
 WEIGHTS = "weights.npz"
+FIGURES = "figures.json"
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def entry(name: str) -> dict[str, Any]:
 
 
 def describe(name: str) -> ModelInfo:
-    measured = json.loads((folder_of(name) / "figures.json").read_bytes())
+    measured = json.loads((folder_of(name) / FIGURES).read_bytes())
     rates = [f"{result['wer']:.1%} {test}" for test, result in measured["tests"].items()]
     return ModelInfo(name, entry(name)["description"], measured["megabytes"], ", ".join(rates))
 

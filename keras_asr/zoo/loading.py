@@ -22,6 +22,7 @@ from keras_asr.zoo.whisper import Checkpoint, download
 
 _HUB = "hf://"
 SILENCE = "silence.npz"
+_FAST_WINDOW_SECONDS = 20
 
 
 def load(source: str | os.PathLike[str], window: str | None = None) -> SpeechRecognizer:
@@ -88,6 +89,7 @@ class _Pretrained:
             self.config["encoder"]["stand_ins"] = STAND_INS
         if window == "fast":
             self.config["search"] = entry.get("search", {})
+            self.config["window_seconds"] = _FAST_WINDOW_SECONDS
             self.config["encoder"]["merge_after"] = entry.get(
                 "merge_after", self.config["encoder"]["layers"] // 2
             )

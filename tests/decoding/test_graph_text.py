@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from keras_asr import audio
 from keras_asr.data.augment import coloured_noises
-from keras_asr.decoding.activity import Activity, measure_activity, stop_at_skip
+from keras_asr.decoding.activity import Activity, find_skips, measure_activity
 from keras_asr.decoding.recovery import characters_at
 from keras_asr.decoding.spelling import spell
 
@@ -76,17 +76,18 @@ def test_only_a_full_window_is_cut_and_in_its_pause(sample):
 
 
 @pytest.mark.parametrize(
-    ("spans", "kept", "seconds"),
+    ("spans", "kept", "seconds", "opening"),
     [
-        ([(0, 3), (3, 6), (6, 9.5)], 3, 10),
-        ([(0, 3), (3, 4), (4, 5)], 3, 5.1),
-        ([(0, 3), (7, 8), (8, 10)], 1, 3.1),
-        ([(0, 1), (6, 8), (8, 10)], 3, 10),
+        ([(2, 3), (5, 6), (7.5, 9.5)], 3, 10, 0),
+        ([(2, 3), (3, 4), (4.5, 5)], 3, 5.1, 0),
+        ([(2.5, 3), (7, 8), (8, 10)], 1, 3.1, 0),
+        ([(2, 7), (7, 8), (8, 10)], 1, 2.9, 0),
+        ([(0, 1), (6, 8), (8, 10)], 3, 10, 5.5),
+        ([(5, 6), (6, 8), (8, 10)], 3, 10, 4.5),
     ],
 )
-def test_a_window_ends_where_sound_was_skipped(spans, kept, seconds):
+def test_skipped_sound_ends_the_window_or_is_heard_again(spans, kept, seconds, opening):
     heard = Activity(*map(tf.constant, ([160_000], [True], [0])), tf.range(500.0)[None] / 50)
-    found, count = stop_at_skip(
-        heard, tf.constant([[*spans, (0, 0)]], tf.float32), tf.constant([3])
-    )
-    assert (int(count[0]), int(found.consumed[0]) / 16000) == (kept, seconds)
+    found = find_skips(heard, tf.constant([[*spans, (0, 0)]], tf.float32), tf.constant([3]))
+    assert (int(found.count[0]), int(found.activity.consumed[0]) / 16000) == (kept, seconds)
+    assert int(found.opening[0]) / 16000 == opening
