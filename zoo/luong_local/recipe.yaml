@@ -4,6 +4,7 @@ config:
   encoder: {layers: 1, strides: [2]}
   decoder: {attention: {radius: 12}}
   ctc: {weight: 0.3, upsample: 2}
+  search: {ctc_weight: 0.3}
   window_seconds: 10
 tokenizer: {kind: pieces, size: 160}
 training:
