@@ -1,6 +1,6 @@
 model: las_whisper
 tokenizer: {kind: pieces, size: 256}
-language_model: {order: 7, entries: 1100000}
+language_model: {order: 7, entries: 1060000}
 training:
   epochs: 3
   optimizer: muon
