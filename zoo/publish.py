@@ -34,7 +34,7 @@ def store(name: str, source: Path) -> None:
 def fill_in(page: Path, name: str, rows: list[str]) -> None:
     """Replace what stands between the comments `<!-- name -->` and `<!-- end -->`."""
     pattern = rf"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)"
-    text = re.sub(pattern, lambda _: "\n".join([*rows, ""]), page.read_text("utf-8"))
+    text = re.sub(pattern, lambda _: "\n".join([*rows, ""]), page.read_text("utf-8"), count=1)
     page.write_text(text, "utf-8")
 
 
