@@ -179,8 +179,7 @@ def recognize(
         return left, tf.where(opening > 0, opening, state[1]), outputs
 
     # Where Whisper skips the opening of a window, it hears that part again by itself.
-    batch = audio.shape[0]
-    shapes = {name: tf.TensorShape([batch, *shape]) for name, (_, shape) in _OUTPUTS.items()}
+    shapes = {name: tf.TensorShape([None, *shape]) for name, (_, shape) in _OUTPUTS.items()}
     unset = {n: tf.zeros([size or 1 for size in shapes[n]], _OUTPUTS[n][0]) for n in _OUTPUTS}
     invariants = (tf.TensorShape([]), lengths.shape, shapes)
     return repeat(attempt, (2, lengths, unset), lambda state: state[0] > 0, invariants)[2]

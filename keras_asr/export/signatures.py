@@ -57,7 +57,8 @@ def transcribe_signature(model: Any, options: SearchOptions) -> Any:
 
     def fixed(name: str, values: Tensor) -> Tensor:
         if values.shape.rank == 1:
-            return tf.reshape(values, [1])
+            # A plain reshape would vanish, and LiteRT's C API cannot take a loop's own output.
+            return tf.reshape(tf.concat([values, tf.zeros([1], values.dtype)], axis=0)[:1], [1])
         size = info["max_text_bytes" if name == "text" else "max_tokens"]
         rest = list(values.shape[2:])
         filler = tf.zeros([size, *rest], values.dtype)

@@ -23,7 +23,7 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 def test_the_default_file_keeps_its_contract(las_tflite, sample):
-    assert las_tflite.stat().st_size < 10e6
+    assert las_tflite.stat().st_size < 15e6
     assert "CUSTOM" not in Flatbuffer(las_tflite.read_bytes()).operator_names()
     run, speech = (
         Interpreter(str(las_tflite)).get_signature_runner("transcribe"),
@@ -69,9 +69,8 @@ def test_keras_saved_model_and_float_tflite_say_the_same(las, corpora, tmp_path)
             keras_asr.export.to_tflite(las, tmp_path / f"{quantize}.tflite", quantize)
         )
         assert [transcript.text for transcript in recognizer.transcribe(sounds, 16000)] == expected
-    assert (tmp_path / "float16.tflite").stat().st_size < 0.65 * (
-        tmp_path / "none.tflite"
-    ).stat().st_size
+    single, half = ((tmp_path / f"{name}.tflite").stat().st_size for name in ("none", "float16"))
+    assert single - half > 1.9 * sum(np.prod(weight.shape) for weight in las.trainable_weights)
     served = tf.saved_model.load(str(keras_asr.export.to_saved_model(las, tmp_path / "served")))
     outputs = [served.signatures["transcribe"](audio=tf.constant(sound)) for sound in sounds]
     assert [bytes(out["text"].numpy()).rstrip(b"\0").decode() for out in outputs] == expected

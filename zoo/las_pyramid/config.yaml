@@ -18,7 +18,7 @@ mobile:
     output_units: 192
     dropout: 0.15
   ctc: {weight: 0.6, upsample: 2}
-  search: {beam: 4, ctc_weight: 0.6}
+  search: {beam: 8, ctc_weight: 0.5, language_model_weight: 0.55}
 paper:
   frontend: {kind: log_mel, mels: 40}
   encoder: {kind: recurrent, units: 256, layers: 4, pyramid: [1, 2, 3]}
