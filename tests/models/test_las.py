@@ -27,9 +27,11 @@ def test_it_transcribes_the_sample_with_ordered_times(las, sample):
 
 def test_the_shipped_weights_and_their_export_on_real_speech(las, las_tflite, corpora):
     test = data.load(corpora / "an4/test.jsonl")
-    wer = keras_asr.evaluate(las, test).wer
-    assert wer <= 0.15
-    assert keras_asr.evaluate(Recognizer(las_tflite), test).wer == pytest.approx(wer, abs=0.005)
+    assert keras_asr.evaluate(Recognizer(las_tflite), test).wer <= 0.15
+    # Half a point of the test set alone is three words, which one utterance may decide.
+    more = data.Corpus([*test, *data.load(corpora / "an4/train.jsonl")[::4]])
+    wer = keras_asr.evaluate(las, more).wer
+    assert keras_asr.evaluate(Recognizer(las_tflite), more).wer == pytest.approx(wer, abs=0.005)
 
 
 @pytest.mark.parametrize("rate", [44100, 48000])

@@ -52,10 +52,10 @@ def test_one_file_speaks_two_languages_as_keras_does(whisper, recognizer, sample
 
 
 def test_it_runs_on_the_old_runtime(whisper_tflite, recognizer, sample, tmp_path):
-    assert (
-        transcribe_on_old_runtime(whisper_tflite, audio.load(sample), tmp_path)
-        == recognizer.transcribe(sample).text
-    )
+    old = transcribe_on_old_runtime(whisper_tflite, audio.load(sample), tmp_path)
+    # The runtimes round differently, and Whisper is unsure how to punctuate the digits.
+    for text in (old, recognizer.transcribe(sample).text):
+        assert "".join(filter(str.isalnum, text)).lower() == "enter5279"
 
 
 def test_silence_hum_and_noise_give_nothing(recognizer):
