@@ -27,7 +27,7 @@ _BATCH_HYPOTHESES = 64
 _GRAPHS_KEPT = 8
 _NO_OPTIMISER = tf.compat.v1.ConfigProto(
     graph_options={"rewrite_options": {"disable_meta_optimizer": True}}
-)
+).SerializeToString()
 
 
 def similar_lengths(lengths: Sequence[int], most: int) -> Iterator[list[int]]:
@@ -49,7 +49,7 @@ def _call_unoptimised(graph: Any, *inputs: tf.Tensor) -> dict[str, tf.Tensor]:
         args=[*inputs, *graph.captured_inputs],
         Tout=[output.dtype for output in graph.outputs],
         f=graph,
-        config_proto=_NO_OPTIMISER.SerializeToString(),
+        config_proto=_NO_OPTIMISER,
     )
     return tf.nest.pack_sequence_as(graph.structured_outputs, outputs)
 
