@@ -9,7 +9,7 @@ import tensorflow as tf
 from keras import ops
 
 from keras_asr.decoding.loop import repeat
-from keras_asr.layers.base import Tensor, for_each_hypothesis, rows
+from keras_asr.layers.base import Tensor, for_each_hypothesis, rows, shape_of
 from keras_asr.layers.decoders.base import DecoderState
 from keras_asr.layers.linear import dot_scores
 from keras_asr.windows import TRANSLATE
@@ -61,31 +61,25 @@ class Prompt:
         """Feed all but the last token. Only special tokens are scored, not the whole vocabulary."""
         special = tf.range(self.start + 1, self.no_timestamps + _FIRST_TIMESTAMPS)
         table = rows(tf.convert_to_tensor(decoder.embedding.table), special)
-        asked = for_each_hypothesis(request, state.beam)
-        tokens = tf.transpose(self.tokens(asked))
-        detect = tf.equal(asked % TRANSLATE, 0)
+        detect = tf.cast(tf.equal(request % TRANSLATE, 0), tf.int32)
 
-        def step(loop: Any) -> Any:
-            position, caches, token, language, no_speech = loop
-            hidden, after = decoder.advance(token, state._replace(position=position, caches=caches))
-            chances = tf.nn.softmax(dot_scores(tf.cast(hidden, tf.float32), table))
-            first = tf.equal(position, 0)
-            no_speech = tf.where(first, chances[:, self.no_speech - self.start - 1], no_speech)
-            token = tf.gather(tokens, after.position)
-            if self.languages:
-                likeliest = tf.argmax(chances[:, : self.languages], 1, output_type=tf.int32)
-                token = tf.where(first & detect, self.start + 1 + likeliest, token)
-                language = tf.where(first, token - self.start, language)
-            return after.position, after.caches, token, language, no_speech
+        def attempt(loop: Any) -> Any:
+            passes, assumed = loop[:2]
+            hidden, _, caches = decoder.read(self.tokens(assumed)[:, :-1], state.shared)
+            chances = tf.nn.softmax(dot_scores(tf.cast(hidden[:, 0], tf.float32), table))
+            likeliest = tf.argmax(chances[:, : self.languages or 1], 1, output_type=tf.int32)
+            heard = request + detect * (likeliest + 1)
+            wrong = tf.cast(tf.reduce_any(tf.not_equal(heard, assumed)), tf.int32)
+            return (passes - 1) * wrong, heard, chances[:, self.no_speech - self.start - 1], caches
 
-        loop = (
-            state.position,
-            state.caches,
-            tokens[0],
-            tf.ones_like(asked),
-            tf.zeros(tf.shape(asked)),
+        # One pass reads the whole prompt. A second is needed if it guessed the language wrongly.
+        batch, (_, heads, _, width) = shape_of(request)[0], state.caches[0].shape
+        unset = tf.zeros([batch, heads, self.length - 1, width], state.caches[0].dtype)
+        loop = (tf.constant(2), request + detect, tf.zeros([batch]), (unset,) * len(state.caches))
+        _, request, no_speech, caches = repeat(attempt, loop, lambda loop: loop[0] > 0)
+        state = state._replace(
+            position=state.position + self.length - 1,
+            caches=tuple(for_each_hypothesis(cache, state.beam) for cache in caches),
         )
-        position, caches, *found = repeat(step, loop, lambda loop: loop[0] < self.length - 1)
-        return Opening(
-            state._replace(position=position, caches=caches), *(x[:: state.beam] for x in found)
-        )
+        language = tf.clip_by_value(request % TRANSLATE, 1, self.languages or 1)
+        return Opening(state, self.tokens(request)[:, -1], language, no_speech)

@@ -92,18 +92,15 @@ def find_hypotheses(
             CtcPrefixScorer(log_probs, frames, options.beam, ctc_weight, model.ctc.upsample)
         )
 
-    shortlist = None
+    state, shortlist = model.decoder.initial_state(memory, options.beam, 0), None
     if model.prompt:
         allowed = model.prompt.allowed(tokenizer.end_id)
         if options.shortlist_margin and options.beam == 1 and not scorers:
-            table = tf.convert_to_tensor(model.decoder.embedding.table)
-            shortlist = Shortlist(table, allowed, options.shortlist_margin)
-        if not phrases:
+            shortlist = Shortlist(model.decoder.embedding, allowed, options.shortlist_margin)
+        elif not phrases:
             scorers.append(Restriction(allowed, len(tokenizer)))
-        state = model.decoder.initial_state(memory, options.beam, model.prompt.length - 1)
         opening = model.prompt.read(model.decoder, state, language)
     else:
-        state = model.decoder.initial_state(memory, options.beam, 0)
         ones = tf.ones_like(limits)
         opening = Opening(
             state, tf.fill(tf.shape(limits), tokenizer.end_id), ones, tf.zeros(tf.shape(limits))

@@ -3,7 +3,6 @@
 Shapes: `b` utterances, `k` the beam, `n = b * k` hypotheses. Greedy search is `k = 1`.
 """
 
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -80,7 +79,7 @@ class Search:
     Attributes:
         token_lengths: `[vocabulary]` characters, to rank by score for each character; or None.
         decoder_weight: of the decoder's log-probabilities, beside the scorers.
-        shortlist: speeds up a greedy search whose scorers only rule tokens out.
+        shortlist: picks the tokens of a greedy search that has no scorers, and is quicker.
         fill_beam: stop when the last of the finished cannot be beaten, not the first.
     """
 
@@ -152,10 +151,10 @@ class Search:
         hidden, state = self.decoder.advance(beam.token, state)
         beam = beam._replace(carried=state.carried, caches=state.caches, alignment=state.alignment)
         must_end = (loop.step >= limits) | (beam.timing.looped() > 0)
-        exhaustive = functools.partial(self._candidates, hidden, beam.scorers, must_end, k)
-        candidates = (
-            self.shortlist(hidden, must_end, exhaustive) if self.shortlist else exhaustive()
-        )
+        if self.shortlist:
+            candidates = self.shortlist(hidden, must_end)
+        else:
+            candidates = self._candidates(hidden, beam.scorers, must_end, k)
         beam, log_prob = _extended(beam, candidates, k)
 
         length = tf.cast(loop.step, tf.float32) - beam.timing.looped()

@@ -112,8 +112,10 @@ def pad_time(sequences: Tensor, before: int, after: int) -> Tensor:
 def join_frames(frames: Tensor, factor: int) -> Tensor:
     """Join each run of `factor` frames: `[b, t, d]` to `[b, ceil(t / factor), factor * d]`."""
     batch, time, width = shape_of(frames)
-    padded = pad_time(frames, 0, factor - 1)[:, : shortened(time, factor) * factor]
-    return ops.reshape(padded, (batch, -1, factor * width))
+    # Flat, because TFLite pads one row at a time, and a row may be a single sample.
+    flat = pad_time(ops.reshape(frames, (batch, -1)), 0, (factor - 1) * width)
+    kept = flat[:, : shortened(time, factor) * (factor * width)]
+    return ops.reshape(kept, (batch, -1, factor * width))
 
 
 def pick_frames(sequences: Tensor, indices: Tensor) -> Tensor:

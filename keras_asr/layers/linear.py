@@ -1,6 +1,7 @@
 """The layers that hold most weights: dense maps, convolutions over time and embeddings."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import keras
@@ -17,7 +18,10 @@ from keras_asr.layers.base import (
     shape_of,
     shortened,
 )
+from keras_asr.layers.export_mode import is_exporting
 from keras_asr.layers.products import product
+
+_BLOCK_STARTS = (0, 4096, 16384)
 
 
 def on_rows(function: Callable[[Tensor], Tensor], inputs: Tensor) -> Tensor:
@@ -118,10 +122,28 @@ class Embedding(Block):
         initializer = keras.initializers.RandomNormal(stddev=deviation)
         self.table = self.add_weight((count, units), initializer, name="table")
 
+    def blocks(self) -> list[tuple[int, Tensor]]:
+        """The table in runs of rows, each with its first id. Only a large one has several."""
+        table, count = ops.convert_to_tensor(self.table), self.table.shape[0]
+        if count <= _BLOCK_STARTS[-1]:
+            return [(0, table)]
+        return [(start, table[start:stop]) for start, stop in pairwise([*_BLOCK_STARTS, count])]
+
+    def _stored(self) -> list[tuple[int, Tensor]]:
+        # An export that read both the table and its blocks would hold every row twice.
+        return self.blocks() if is_exporting() else [(0, ops.convert_to_tensor(self.table))]
+
     def call(self, ids: Tensor) -> Tensor:
-        return rows(ops.convert_to_tensor(self.table), ids)
+        (_, first), *others = self._stored()
+        vectors = rows(first, ops.minimum(ids, first.shape[0] - 1) if others else ids)
+        for start, block in others:
+            found = rows(block, ops.clip(ids - start, 0, block.shape[0] - 1))
+            vectors = ops.where(ops.expand_dims(ids >= start, -1), found, vectors)
+        return vectors
 
     def scores(self, vectors: Tensor) -> Tensor:
         """The product of each vector with every row: an output layer tied to this table."""
-        table = ops.cast(self.table, vectors.dtype)
-        return on_rows(lambda flat: dot_scores(flat, table), vectors)
+        blocks = [ops.cast(block, vectors.dtype) for _, block in self._stored()]
+        return on_rows(
+            lambda flat: ops.concatenate([dot_scores(flat, block) for block in blocks], 1), vectors
+        )

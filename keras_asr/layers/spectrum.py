@@ -22,8 +22,9 @@ def power_spectrum(frames: Tensor, bins: int) -> Tensor:
     time = np.arange(size)[:, None]
     window = 0.5 - 0.5 * np.cos(2 * np.pi * time / size)
     angles = 2 * np.pi * time * np.arange(bins) / size
-    real, imaginary = (transform(frames, window * wave(angles)) for wave in (np.cos, np.sin))
-    return real * real + imaginary * imaginary
+    parts = transform(frames, window * np.hstack([np.cos(angles), np.sin(angles)]))
+    real, imaginary = ops.split(parts * parts, 2, axis=-1)
+    return real + imaginary
 
 
 def mel_filters(bins: int, mels: int) -> np.ndarray:

@@ -57,10 +57,11 @@ class ScaledDotProductAttention(Block):
     ) -> tuple[Tensor, Tensor]:
         queries = self._split(self.query_map(inputs) * (self.width // self.heads) ** -0.5)
         # Over a whole clip, one head at a time needs a fraction of the memory and stays in cache.
-        groups = self.heads if is_exporting() and queries.shape[2] is None else 1
-        parts = [ops.split(x, groups, 1) if groups > 1 else [x] for x in (queries, *keys_values)]
+        parts = [(queries, *keys_values)]
+        if is_exporting() and queries.shape[2] is None:
+            parts = [tuple(x[:, i : i + 1] for x in parts[0]) for i in range(self.heads)]
         weights, outputs = [], []
-        for query, keys, values in zip(*parts, strict=True):
+        for query, keys, values in parts:
             scores = _dot_scores(query, keys)
             weights.append(ops.softmax(scores if bias is None else scores + bias))
             outputs.append(_dot_scores(weights[-1], values))
@@ -71,9 +72,11 @@ class ScaledDotProductAttention(Block):
 
 
 def _dot_scores(queries: Tensor, keys: Tensor) -> Tensor:
-    """A lone query goes on the right: runtimes copy that operand into their own layout."""
+    """For a lone query a matrix product is slow: it is padded, or the keys are rearranged."""
     if queries.shape[2] != 1:
         return dot_scores(queries, keys)
+    if is_exporting():
+        return ops.expand_dims(ops.sum(keys * queries, axis=3), 2)
     return ops.expand_dims(ops.squeeze(dot_scores(keys, queries), 3), 2)
 
 

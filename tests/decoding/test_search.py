@@ -1,5 +1,6 @@
 """The search against exhaustive enumeration, on a decoder that is a table of probabilities."""
 
+import contextlib
 import itertools
 
 import numpy as np
@@ -10,8 +11,10 @@ import tensorflow as tf
 from keras_asr.decoding.ctc_prefix import CtcPrefixScorer
 from keras_asr.decoding.phrases import HotwordScorer, PhraseScorer
 from keras_asr.decoding.search import Search
-from keras_asr.decoding.shortlist import Candidates, Shortlist
+from keras_asr.decoding.shortlist import Shortlist
 from keras_asr.layers.decoders.base import DecoderState
+from keras_asr.layers.export_mode import exporting
+from keras_asr.layers.linear import Embedding
 from keras_asr.text import CharacterTokenizer
 
 FRAMES = 200
@@ -143,12 +146,24 @@ def test_hotwords_are_rewarded_only_when_complete(text, rewarded):
     assert total == 2.0 * rewarded
 
 
-def test_the_shortlist_decides_alone_only_for_a_clear_common_winner():
-    table = tf.constant(np.random.default_rng(0).normal(size=(6000, 256)), tf.float32)
-    shortlist, hidden = (
-        Shortlist(table, np.arange(6000), 10.0),
-        tf.gather(table, [7, 5000, 5999, 8]),
-    )
-    marker = Candidates(tf.fill((4, 1), -1), tf.zeros((4, 1)), tf.zeros((4, 1)))
-    found = shortlist(hidden, tf.constant([False, False, False, True]), lambda: marker)
-    assert found.tokens.numpy().ravel().tolist() == [7, -1, 5999, -1]
+@pytest.mark.parametrize("mode", [contextlib.nullcontext, exporting])
+def test_the_shortlist_stops_at_the_first_block_with_a_clear_winner(mode):
+    embedding, end = Embedding(20_000, 256), 19_990
+    table = np.random.default_rng(0).choice(np.float32([-1, 1]), (20_000, 256))
+    embedding.table.assign(table)
+    allowed = np.setdiff1d(np.arange(end + 1), [9])
+    # A rare token beats a clear common one unseen; a suppressed one never wins.
+    hidden = table[[7, 5000, 19_000, end, 8, 9, 19_995, 7]]
+    hidden[-1] = 0.9 * table[7] + table[19_000] * 1.2
+    must_end = np.arange(len(hidden)) == 4
+    with mode():
+        np.testing.assert_array_equal(embedding(tf.range(20_000)), table)
+        logits = embedding.scores(tf.constant(hidden)).numpy()
+        quick, exact = (Shortlist(embedding, allowed, m)(hidden, must_end) for m in (7.0, 1e6))
+    np.testing.assert_allclose(logits, hidden @ table.T, atol=1e-3)
+    best = np.where(must_end, end, allowed[logits[:, allowed].argmax(1)])
+    assert exact.tokens.numpy().ravel().tolist() == best.tolist()
+    assert quick.tokens.numpy().ravel().tolist() == [*best[:-1], 7] != best.tolist()
+    log_probs = tf.nn.log_softmax(logits[:, allowed]).numpy()
+    expected = log_probs[np.arange(len(best)), np.searchsorted(allowed, best)]
+    np.testing.assert_allclose(exact.log_probs[:, 0], expected, atol=1e-3)

@@ -60,11 +60,11 @@ class TransformerDecoderLayer(TransformerLayer):
         With a `cache`, `states` is `[b * beam, 1, width]` and is written to the one-hot `slot`.
         """
 
-        def attend_to_self(inputs: Tensor) -> tuple[Tensor, KeysValues | None]:
+        def attend_to_self(inputs: Tensor) -> tuple[Tensor, KeysValues]:
             keys, values = self.self_attention.keys_values(inputs)
-            stored = None
+            stored = (keys, ops.swapaxes(values, 2, 3))
             if cache is not None:
-                stored = (cache[0] + slot * keys, cache[1] + slot * ops.swapaxes(values, 2, 3))
+                stored = (cache[0] + slot * stored[0], cache[1] + slot * stored[1])
                 keys, values = stored[0], ops.swapaxes(stored[1], 2, 3)
             return self.self_attention(inputs, (keys, values), causal_bias)[0], stored
 
@@ -135,19 +135,26 @@ class TransformerDecoder(Decoder):
         )
         return Shared(keys_values, ops.expand_dims(ops.expand_dims(memory.bias, 1), 1))
 
+    def read(
+        self, tokens: Tensor, shared: Shared, training: bool = False
+    ) -> tuple[Tensor, Tensor, tuple[Tensor, ...]]:
+        """All `tokens` at once: the vectors that `logits` scores, the weights and the caches."""
+        places = positions(tokens)
+        states, weights, caches = self._embed(tokens, places), [], ()
+        causal_bias = ops.cast(places > ops.transpose(places), states.dtype) * HIDDEN
+        for layer, keys_values in zip(self.stack, shared.keys_values, strict=True):
+            states, looked, cache = layer(
+                states, causal_bias, tuple(keys_values), shared.bias, training=training
+            )
+            weights.append(looked)
+            caches += tuple(cache)
+        return self.output_norm(states), ops.concatenate(weights, axis=1), caches
+
     def call(
         self, tokens: Tensor, memory: Memory, training: bool = False, updates: Tensor | None = None
     ) -> Decoded:
-        places, shared = positions(tokens), self._share(memory)
-        states, weights = self._embed(tokens, places), []
-        causal_bias = ops.cast(places > ops.transpose(places), states.dtype) * HIDDEN
-        for layer, keys_values in zip(self.stack, shared.keys_values, strict=True):
-            states, looked, _ = layer(
-                states, causal_bias, keys_values, shared.bias, training=training
-            )
-            weights.append(looked)
-        logits = self.logits(self.output_norm(states))
-        return Decoded(logits, ops.concatenate(weights, axis=1), ops.zeros(shape_of(tokens)))
+        hidden, weights, _ = self.read(tokens, self._share(memory), training)
+        return Decoded(self.logits(hidden), weights, ops.zeros(shape_of(tokens)))
 
     def initial_state(self, memory: Memory, beam: int = 1, capacity: int = 32) -> DecoderState:
         count = shape_of(memory.states)[0] * beam

@@ -122,7 +122,13 @@ class WhisperEncoder(Encoder):
         states = self._stem(features)
         with keras.name_scope(EXACT):  # Beside HIDDEN, int8 would round the logarithms to zero.
             silence_bias = rows(ops.convert_to_tensor(self.silence_bias), encoded)
-        bias = ops.concatenate([padding_bias(states, encoded), silence_bias], axis=1)
+
+        def bias_for(merged: int) -> Tensor:
+            # Sized by the features: TFLite would hold all heads' scores while it awaited a size.
+            own = padding_bias(features[:, :: 2 * merged, :1], encoded // merged) + math.log(merged)
+            return ops.concatenate([own, silence_bias], axis=1)
+
+        bias = bias_for(1)
         silence = [
             ops.broadcast_to(stored, (shape_of(states)[0], *stored.shape))
             for stored in ops.unstack(ops.convert_to_tensor(self.silence))
@@ -130,9 +136,7 @@ class WhisperEncoder(Encoder):
         for depth, layer in enumerate(self.stack):
             if depth == self.merge_after:
                 first, second = ops.split(join_frames(states, 2), 2, axis=-1)
-                states = (first + second) * 0.5
-                merged_bias = padding_bias(states, encoded // 2) + math.log(2)
-                bias = ops.concatenate([merged_bias, silence_bias], axis=1)
+                states, bias = (first + second) * 0.5, bias_for(2)
             states, _ = layer(states, bias, silence[depth], training=training)
         states = ops.concatenate([self.output_norm(states), silence[-1]], axis=1)
         return Memory(states, frames, bias, states)
