@@ -1,96 +1,65 @@
-"""Default fine-tuning of Whisper tiny: what it gains, and its speed beside Transformers'."""
+"""Fine-tuning a small model: time and accuracy on 300 clips, and memory for ten times the data."""
 
 import argparse
 import json
+import random
 import sys
-import tempfile
-import time
-from pathlib import Path
+from unittest import mock
 
-import numpy as np
-from harness import Table, last_json, run, seconds
+from harness import Table, last_json, peak_megabytes, run, seconds
 
-PEER_STEPS = 2
+import keras_asr
+from keras_asr.data import Corpus
+from keras_asr.training import trainer
 
-
-def transformers_speed(folder: Path) -> float:
-    """Audio seconds a second, training adapters of the same rank on the same layers."""
-    import peft
-    import torch
-    import transformers
-
-    clips, given = (
-        list(np.load(folder / "clips.npz").values()),
-        json.loads((folder / "given.json").read_bytes()),
-    )
-    processor = transformers.WhisperProcessor.from_pretrained(
-        "openai/whisper-tiny", language="en", task="transcribe"
-    )
-    layers = ["q_proj", "k_proj", "v_proj", "out_proj", "fc1", "fc2"]
-    model = peft.get_peft_model(
-        transformers.WhisperForConditionalGeneration.from_pretrained("openai/whisper-tiny"),
-        peft.LoraConfig(r=given["rank"], target_modules=layers),
-    ).train()
-    optimizer = torch.optim.AdamW([weight for weight in model.parameters() if weight.requires_grad])
-    features = processor(clips, sampling_rate=16000, return_tensors="pt").input_features
-    labels = processor.tokenizer(given["texts"], padding=True, return_tensors="pt").input_ids[:, 1:]
-
-    def step() -> None:
-        model(input_features=features, labels=labels).loss.backward()
-        optimizer.step()
-        optimizer.zero_grad()
-
-    step()
-    return sum(map(len, clips)) / 16000 / min(seconds(step) for _ in range(PEER_STEPS))
+CLIPS = 300
+MEMORY_EPOCHS = 4
 
 
-def main(folder: Path) -> None:
-    import keras_asr
+def drawn(source: str, count: int) -> Corpus:
+    return Corpus(random.Random(0).sample(list(keras_asr.data.load(source)), count))
 
+
+def peaks(model: str, source: str, count: str) -> list[float]:
+    """The highest resident size so far, after each epoch."""
+    found = []
+
+    def evaluate(*arguments: object, **options: object) -> object:
+        report = keras_asr.evaluate(*arguments, **options)
+        found.append(peak_megabytes())
+        return report
+
+    with mock.patch.object(trainer, "evaluate", evaluate):
+        keras_asr.zoo.load(model).finetune(drawn(source, int(count)), epochs=MEMORY_EPOCHS)
+    return found[1:]
+
+
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", help="one that has not heard the data")
     parser.add_argument("train")
-    parser.add_argument("valid")
-    parser.add_argument("tests", nargs="+")
-    parser.add_argument(
-        "--peer-python", default=sys.executable, help="one with transformers and peft"
-    )
+    parser.add_argument("test")
     options = parser.parse_args()
 
-    model, corpus = keras_asr.zoo.load("whisper_tiny"), keras_asr.data.load(options.train)
-    batch = corpus[:: len(corpus) // model.config.finetune["batch_size"]][
-        : model.config.finetune["batch_size"]
-    ]
-    np.savez(folder / "clips.npz", *(utterance.samples() for utterance in batch))
-    given = {
-        "rank": model.config.finetune["lora_rank"],
-        "texts": [model.tokenizer.normalize(u.text) for u in batch],
-    }
-    (folder / "given.json").write_text(json.dumps(given))
-    theirs = last_json(run(options.peer_python, __file__, "--peer", folder))
+    def wholly_right() -> str:
+        results = keras_asr.evaluate(model, options.test).utterances
+        return f"{sum(not result.words.count for result in results) / len(results):.1%}"
 
-    started = time.perf_counter()
-    history = model.finetune(corpus, options.valid)
-    elapsed = time.perf_counter() - started
-    ours = len(history.epoch) * corpus.hours * 3600 / elapsed
-    table = Table(
-        [
-            "Minutes",
-            "Audio seconds a second, with checks and validation",
-            "Transformers' steps alone",
-        ]
-    )
-    table.row(f"{elapsed / 60:.1f}", f"{ours:.1f}", f"{theirs:.1f}")
+    model = keras_asr.zoo.load(options.model)
+    before = wholly_right()
+    elapsed = seconds(lambda: model.finetune(drawn(options.train, CLIPS)))
+    table = Table(["Clips", "Minutes", "Wholly right before", "After"])
+    table.row(CLIPS, f"{elapsed / 60:.1f}", before, wholly_right())
 
-    tuned = keras_asr.runtime.Recognizer(keras_asr.export.to_tflite(model, folder / "tuned.tflite"))
-    table = Table(["Test set", "int8 WER before", "After"])
-    for test in options.tests:
-        both = (keras_asr.zoo.recognizer("whisper_tiny"), tuned)
-        table.row(test, *(f"{keras_asr.evaluate(r, test, language='en').wer:.2%}" for r in both))
+    table = Table(["Clips", *(f"Peak MB after epoch {n + 1}" for n in range(MEMORY_EPOCHS))])
+    tenth = len(keras_asr.data.load(options.train)) // 10
+    for count in (tenth, 10 * tenth):
+        done = run(sys.executable, __file__, "--peaks", options.model, options.train, count)
+        table.row(count, *(f"{size:.0f}" for size in last_json(done)))
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["--peer"]:
-        print(transformers_speed(Path(sys.argv[2])))
+    if sys.argv[1:2] == ["--peaks"]:
+        print(json.dumps(peaks(*sys.argv[2:])))
     else:
-        with tempfile.TemporaryDirectory() as temporary:
-            main(Path(temporary))
+        main()

@@ -1,7 +1,8 @@
 """One recogniser in a process of its own: `systems.py SYSTEM MODEL THREADS CLIPS.npz`.
 
-Prints its texts, seconds and memory as JSON. Each decodes greedily, in English, without timestamp
-tokens or fallbacks. Loading the model and a first call are left out of `seconds`.
+Prints its texts, seconds and memory as JSON. Each decodes greedily, in English, without fallbacks.
+The peers write timestamp tokens only for long audio, where they lose text without them. Loading the
+model and a first call are left out of `seconds`.
 """
 
 import json
@@ -16,6 +17,7 @@ from pathlib import Path
 import numpy as np
 from harness import peak_megabytes
 
+LONG = 60 * 16000
 Transcriber = Callable[[list[np.ndarray]], list[str]]
 
 
@@ -49,7 +51,7 @@ def faster_whisper(model: str, threads: int) -> Transcriber:
             "en",
             beam_size=1,
             temperature=0,
-            without_timestamps=True,
+            without_timestamps=len(clip) < LONG,
             condition_on_previous_text=False,
         )
         return "".join(segment.text for segment in segments)
@@ -68,19 +70,8 @@ def whisper_cpp(model: str, threads: int) -> Transcriber:
                 with wave.open(path, "wb") as file:
                     file.setparams((1, 2, 16000, 0, "NONE", ""))
                     file.writeframes(np.int16(clip * 32767).tobytes())
-            options = [
-                "-t",
-                str(threads),
-                "-l",
-                "en",
-                "-bs",
-                "1",
-                "-bo",
-                "1",
-                "-nf",
-                "-nt",
-                "-otxt",
-            ]
+            options = f"-t {threads} -l en -bs 1 -bo 1 -mc 0 -nf -otxt".split()
+            options += ["-nt"] * (len(clips[0]) < LONG)
             subprocess.run(
                 [program, "-m", weights, *options, *paths], check=True, capture_output=True
             )

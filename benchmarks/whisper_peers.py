@@ -3,12 +3,14 @@
 import argparse
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from harness import Table, last_json, median, run
 
 from keras_asr import data, metrics
+from keras_asr.data import Utterance
 from keras_asr.sample import SAMPLE
 
 SYSTEMS = Path(__file__).with_name("systems.py")
@@ -22,7 +24,7 @@ def main(folder: Path) -> None:
     parser.add_argument("--every", type=int, default=1, help="take one utterance in so many")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--keras", action="store_true", help="time the Keras model too")
-    parser.add_argument("--long", action="store_true", help="add ten minutes of joined utterances")
+    parser.add_argument("--long", metavar="DATA", help="join its first ten minutes of utterances")
     parser.add_argument("--peer-python", default=sys.executable, help="one that has faster-whisper")
     parser.add_argument("--faster-whisper", help="a converted model; by default its own download")
     parser.add_argument("--whisper-cpp", metavar="PROGRAM:WEIGHTS")
@@ -37,53 +39,43 @@ def main(folder: Path) -> None:
         f"first text in {cold:.2f} s"
     )
 
-    corpus = data.load(options.data)[:: options.every]
-    clips, texts = [u.samples() for u in corpus], [u.text for u in corpus]
-    inputs = {f"{len(clips)} utterances": (clips, texts)}
-    if options.long:
-        count = int(np.searchsorted(np.cumsum(list(map(len, clips))), LONG_SECONDS * 16000)) + 1
-        inputs[f"first {count}, joined"] = (
-            [np.concatenate(clips[:count])],
-            [" ".join(texts[:count])],
-        )
-
+    peers = {"faster_whisper": options.faster_whisper or options.size, "tflite": model}
+    if options.whisper_cpp:
+        peers["whisper_cpp"] = options.whisper_cpp
     table = Table(["Input", "System", "Threads", "Seconds", "× faster-whisper", "WER %", "Peak MB"])
-    for label, (sounds, references) in inputs.items():
-        np.savez(folder / "clips.npz", *sounds)
+
+    def compare(label: str, corpus: Sequence[Utterance], threads: int, systems: dict) -> None:
+        np.savez(folder / "clips.npz", *(utterance.samples() for utterance in corpus))
+        seconds = {}
+        for system, weights in systems.items():
+            python = options.peer_python if system == "faster_whisper" else sys.executable
+            arguments = (SYSTEMS, system, weights, threads, folder / "clips.npz")
+            result = last_json(run(python, *arguments, threads=threads))
+            seconds[system] = result["seconds"]
+            table.row(
+                label,
+                system,
+                threads,
+                f"{seconds[system]:.1f}",
+                f"{seconds['faster_whisper'] / seconds[system]:.1f}" if len(seconds) > 1 else "",
+                f"{error_rate([utterance.text for utterance in corpus], result['texts']):.2f}",
+                f"{result['megabytes']:.0f}",
+            )
+
+    corpus = data.load(options.data)[:: options.every]
+    for threads in options.threads:
+        with_keras = options.keras and threads == max(options.threads)
+        keras = {"keras_loop": name, "keras_list": name} if with_keras else {}
+        compare(f"{len(corpus)} utterances", corpus, threads, peers | keras)
+    if options.long:
+        parts = data.load(options.long)
+        parts = parts[: np.searchsorted(np.cumsum([u.seconds for u in parts]), LONG_SECONDS) + 1]
+        whole = Utterance(
+            np.concatenate([u.samples() for u in parts]), " ".join(u.text for u in parts)
+        )
         for threads in options.threads:
-            systems = {"faster_whisper": options.faster_whisper or options.size, "tflite": model}
-            if options.whisper_cpp:
-                systems["whisper_cpp"] = options.whisper_cpp
-            if options.keras and threads == max(options.threads) and len(sounds) > 1:
-                systems |= {"keras_loop": name, "keras_list": name}
-            results = {}
-            for system, weights in systems.items():
-                python = options.peer_python if system == "faster_whisper" else sys.executable
-                result = results[system] = last_json(
-                    run(
-                        python,
-                        SYSTEMS,
-                        system,
-                        weights,
-                        threads,
-                        folder / "clips.npz",
-                        threads=threads,
-                    )
-                )
-                ratio = results["faster_whisper"]["seconds"] / result["seconds"]
-                wer = f"{error_rate(references, result['texts']):.2f}"
-                if options.long and len(sounds) > 1:
-                    separately = error_rate(references[:count], result["texts"][:count])
-                    wer += f" (first {count}: {separately:.2f})"
-                table.row(
-                    label,
-                    system,
-                    threads,
-                    f"{result['seconds']:.1f}",
-                    f"{ratio:.1f}",
-                    wer,
-                    f"{result['megabytes']:.0f}",
-                )
+            compare(f"{len(parts)} joined", [whole], threads, peers)
+        compare(f"those {len(parts)}, one by one", parts, max(options.threads), {"tflite": model})
 
 
 def error_rate(references: list[str], texts: list[str]) -> float:

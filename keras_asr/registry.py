@@ -77,3 +77,17 @@ class Registry:
         if kind not in self.classes:
             raise unknown(self.role, kind, self.classes)
         return construct(self.classes[kind], arguments | supplied, f"{kind} {self.role}")
+
+
+def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Nested mappings are merged, unless the change is to another `kind`."""
+    result = dict(base)
+    for key, value in changes.items():
+        old = as_mapping(result[key]) if isinstance(result.get(key), Mapping | str) else None
+        same_kind = (
+            old
+            and isinstance(value, Mapping)
+            and value.get("kind", old.get("kind")) == old.get("kind")
+        )
+        result[key] = merged(old, value) if old and same_kind else value
+    return result

@@ -11,6 +11,7 @@ from typing import Any
 
 import keras_asr
 from keras_asr.evaluation import Report
+from keras_asr.registry import merged
 from keras_asr.training.from_recipe import read_recipe
 from keras_asr.zoo import catalog
 from keras_asr.zoo.cache import exported
@@ -20,14 +21,9 @@ from keras_asr.zoo.weights import write_weights
 def store(name: str, source: Path) -> None:
     """The weights of `source`, with the zoo's present defaults for searching and fine-tuning."""
     model, recipe = keras_asr.zoo.load(source), read_recipe(name)
-    layers = [catalog.entry(name)[recipe.size], recipe.config]
-    defaults = {
-        key: {option: value for layer in layers for option, value in layer.get(key, {}).items()}
-        for key in ("search", "finetune")
-    }
-    model.reconfigure(name=name, **defaults)
-    frontend = recipe.config.get("frontend", layers[0]["frontend"])
-    pretrained = frontend if model.frontend.weights else None
+    config = merged(catalog.entry(name)[recipe.size], recipe.config)
+    model.reconfigure(name=name, **{key: config.get(key, {}) for key in ("search", "finetune")})
+    pretrained = config["frontend"] if model.frontend.weights else None
     write_weights(model, pretrained, catalog.folder_of(name) / catalog.WEIGHTS)
 
 

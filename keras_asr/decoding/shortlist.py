@@ -13,7 +13,7 @@ import tensorflow as tf
 from keras_asr.decoding.loop import repeat
 from keras_asr.decoding.scorer import NEVER
 from keras_asr.layers.base import Tensor
-from keras_asr.layers.linear import Embedding, dot_scores
+from keras_asr.layers.linear import Embedding, table_scores
 
 _SAMPLED = 511
 _EASING = 0.97
@@ -56,7 +56,7 @@ class Shortlist:
 
     def __call__(self, hidden: Tensor, must_end: Tensor) -> Candidates:
         hidden, must_end = tf.cast(hidden, tf.float32), tf.expand_dims(must_end, 1)
-        rare, end = tf.split(dot_scores(hidden, self.sample), [_SAMPLED, 1], axis=1)
+        rare, end = tf.split(table_scores(hidden, self.sample), [_SAMPLED, 1], axis=1)
         mean = tf.reduce_mean(rare, axis=1, keepdims=True)
         deviation = tf.sqrt(tf.reduce_mean(tf.square(rare - mean), axis=1, keepdims=True))
         leader = _Leader(tf.fill(tf.shape(end), self.end_id), end, tf.ones_like(end))
@@ -80,7 +80,7 @@ class Shortlist:
         return repeat(once, (tf.reduce_any(unsure), leader), lambda state: state[0])[1]
 
     def _challenged(self, leader: _Leader, hidden: Tensor, start: int, table: Tensor) -> _Leader:
-        logits = tf.minimum(dot_scores(hidden, table), self.caps[start : start + table.shape[0]])
+        logits = tf.minimum(table_scores(hidden, table), self.caps[start : start + table.shape[0]])
         best, place = tf.math.top_k(logits, 1)
         logit = tf.maximum(best, leader.logit)
         total = tf.reduce_sum(tf.exp(logits - logit), axis=1, keepdims=True)

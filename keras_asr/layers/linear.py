@@ -48,6 +48,14 @@ def dot_scores(queries: Tensor, keys: Tensor) -> Tensor:
     return ops.matmul(queries, ops.swapaxes(keys, -1, -2))
 
 
+def table_scores(vectors: Tensor, table: Tensor) -> Tensor:
+    """`dot_scores` of a few `[n, d]` vectors with a long table, as in one step of a search."""
+    if is_exporting():
+        return dot_scores(vectors, table)
+    # On a processor, TensorFlow spends longer rearranging the right operand than multiplying.
+    return ops.transpose(dot_scores(table, vectors))
+
+
 @serializable
 class Linear(Block):
     """A dense layer that can carry a low-rank adapter (LoRA) while it is fine-tuned."""
@@ -144,6 +152,5 @@ class Embedding(Block):
     def scores(self, vectors: Tensor) -> Tensor:
         """The product of each vector with every row: an output layer tied to this table."""
         blocks = [ops.cast(block, vectors.dtype) for _, block in self._stored()]
-        return on_rows(
-            lambda flat: ops.concatenate([dot_scores(flat, block) for block in blocks], 1), vectors
-        )
+        score = table_scores if len(vectors.shape) == 2 else dot_scores
+        return on_rows(lambda x: ops.concatenate([score(x, block) for block in blocks], 1), vectors)

@@ -2,7 +2,6 @@
 
 import os
 import zipfile
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ import numpy as np
 from keras_asr import audio
 from keras_asr.layers.base import frontends
 from keras_asr.models.recognizer import SpeechRecognizer
-from keras_asr.registry import Spec, as_mapping, one_of
+from keras_asr.registry import Spec, as_mapping, merged, one_of
 from keras_asr.sample import SAMPLE
 from keras_asr.text import Tokenizer
 from keras_asr.zoo import catalog
@@ -126,11 +125,11 @@ def build(
     entry = catalog.entry(name)
     if "checkpoint" in entry:
         raise ValueError(f"{name} is pretrained: use zoo.load, or build 'transformer'")
-    config = _merged({"name": name, **entry[one_of("size", size, "mobile", "paper")]}, changes)
+    config = merged({"name": name, **entry[one_of("size", size, "mobile", "paper")]}, changes)
     if attention is not None:
         if as_mapping(config["decoder"])["kind"] != "recurrent":
             raise ValueError(f"attention= is for recurrent decoders, and {name} has another kind")
-        config = _merged(config, {"decoder": {"attention": as_mapping(attention)}})
+        config = merged(config, {"decoder": {"attention": as_mapping(attention)}})
     if tokenizer is not None:
         config["tokenizer"] = (
             tokenizer.get_config() if isinstance(tokenizer, Tokenizer) else tokenizer
@@ -152,17 +151,3 @@ def whisper_frontend(name: str) -> Any:
     frontend(keras.ops.zeros((1, 1600)), keras.ops.convert_to_tensor([1600]))
     pretrained.fill(frontend.mel, frontend.encoder)
     return frontend
-
-
-def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """Nested mappings are merged, unless the change is to another `kind`."""
-    merged = dict(base)
-    for key, value in changes.items():
-        old = as_mapping(merged[key]) if isinstance(merged.get(key), Mapping | str) else None
-        same_kind = (
-            old
-            and isinstance(value, Mapping)
-            and value.get("kind", old.get("kind")) == old.get("kind")
-        )
-        merged[key] = _merged(old, value) if old and same_kind else value
-    return merged
