@@ -11,13 +11,16 @@ from miniatures import ARCHITECTURES, ATTENTIONS, batch_of, clips, miniature, te
 ON_JAX = """
 import sys, keras, numpy as np, keras_asr
 assert keras.backend.backend() == "jax"
+keras.utils.set_random_seed(0)
 for stem in sys.argv[1:]:
     model, batch = keras_asr.zoo.load(stem + ".keras"), dict(np.load(stem + ".npz"))
     expected = batch.pop("expected")
     np.testing.assert_allclose(model.predict_on_batch(batch)["loss"], expected, rtol=1e-3)
     model.compile(keras.optimizers.Adam(0.003), jit_compile=True)
-    losses = [model.train_on_batch(batch, return_dict=True)["loss"] for _ in range(10)]
-    assert losses[-1] < losses[0], losses
+    for _ in range(10):
+        model.train_on_batch(batch)
+    # Hard attention's training loss holds a random reward, which need not fall.
+    assert model.predict_on_batch(batch)["loss"].sum() < expected.sum()
 """
 
 
