@@ -82,10 +82,9 @@ def main(folder: Path) -> None:
     table.row(f"{elapsed / 60:.1f}", f"{ours:.1f}", f"{theirs:.1f}")
 
     tuned = keras_asr.runtime.Recognizer(keras_asr.export.to_tflite(model, folder / "tuned.tflite"))
-    table = Table(["Test set", "int8 WER before", "After"])
+    table = Table(["Test set", "int8 WER"])
     for test in options.tests:
-        both = (keras_asr.zoo.recognizer("whisper_tiny"), tuned)
-        table.row(test, *(f"{keras_asr.evaluate(r, test, language='en').wer:.2%}" for r in both))
+        table.row(Path(test).name, f"{keras_asr.evaluate(tuned, test, language='en').wer:.2%}")
 
 
 if __name__ == "__main__":

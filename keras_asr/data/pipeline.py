@@ -7,7 +7,7 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import tensorflow as tf
@@ -23,6 +23,7 @@ CACHED_HOURS = 50
 
 _MOST_PASSES = 10
 _PARALLEL_BATCHES = 4
+_NOISE_TOKENS = 8000
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class Loading:
         batch_size: ...and the most utterances in one.
         speed: the playing speed varies by up to this fraction.
         noise: the share of clips that get noise: coloured, or from clips with empty transcripts.
+        token_noise: the share of the tokens read by the decoder that are replaced at random,
+            so that it listens instead of learning a few sentences by heart.
         seed: fixes the order and the augmentation of every epoch.
     """
 
@@ -41,12 +44,14 @@ class Loading:
     speed: float = 0.1
     noise: float = 0.3
     seed: int = 0
+    token_noise: float = field(default=0.0, kw_only=True)
 
     def __post_init__(self) -> None:
         self._require("batch_seconds", 0.01)
         self._require("batch_size", 1, whole=True)
         self._require("speed", 0, 0.5)
         self._require("noise", 0, 1)
+        self._require("token_noise", 0, 1)
         self._require("seed", 0, 2**31 - 1, whole=True)
 
     def _require(
@@ -231,9 +236,19 @@ class Batches:
                 target: ids.to_tensor(),
                 f"{target}_lengths": tf.cast(ids.row_lengths(), tf.int32),
             }
+        if self.loading.token_noise:
+            batch["noisy_tokens"] = self._with_noise(batch["tokens"], number)
         steps = tf.cast(tf.reduce_sum(batch["tokens_lengths"] + 1), tf.float32)
         ones = tf.ones_like(lengths)
         return batch | {
             "weight": tf.cast(ones, tf.float32) / steps,
             "language": ones * self.language,
         }
+
+    def _with_noise(self, tokens: tf.Tensor, number: tf.Tensor) -> tf.Tensor:
+        seed = tf.stack([tf.constant(self.loading.seed, tf.int64), number])
+        shape = tf.concat([[2], tf.shape(tokens)], axis=0)
+        chance, choice = tf.unstack(tf.random.stateless_uniform(shape, seed), 2)
+        common = min(len(self.targets["tokens"]), _NOISE_TOKENS)
+        others = 1 + tf.cast(choice * (common - 1), tokens.dtype)
+        return tf.where(chance < self.loading.token_noise, others, tokens)

@@ -33,7 +33,7 @@ class Network(keras.Model):
     """A front end, an encoder and a decoder.
 
     A batch holds `audio` and `audio_lengths`, ids and lengths for each of `targets`, and the
-    `weight` of each utterance in the loss.
+    `weight` of each utterance in the loss. In training the decoder reads any `noisy_tokens`.
     """
 
     built: bool
@@ -186,7 +186,10 @@ class Network(keras.Model):
         sequence, steps = self.decoder_inputs(batch)
         optimizer = getattr(self, "optimizer", None)
         updates = ops.convert_to_tensor(optimizer.iterations) if training and optimizer else None
-        decoded = self.decoder(sequence[:, :-1], memory, training=training, updates=updates)
+        read = sequence
+        if training and "noisy_tokens" in batch:
+            read, _ = self.decoder_inputs({**batch, "tokens": batch["noisy_tokens"]})
+        decoded = self.decoder(read[:, :-1], memory, training=training, updates=updates)
         mask = valid_mask(sequence[:, 1:], steps, "float32")
         loss, likelihood = sequence_loss(
             decoded.logits, sequence[:, 1:], mask, self.config.label_smoothing

@@ -3,7 +3,8 @@
 import hashlib
 import json
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -29,6 +30,8 @@ _NO_PART_IN_TRAINING = {
     "feature_folder",
 }
 
+_FIRST_WHISPER_DEFAULTS = {"learning_rate": 0.001, "epochs": 3, "speed": 0, "token_noise": 0}
+
 Arrays = Mapping[str, Sequence[np.ndarray]]
 
 
@@ -50,6 +53,28 @@ def identify(config: ModelConfig, recipe: Recipe, train: Corpus, valid: Corpus) 
     return {name: _digest(value) for name, value in facts.items()}
 
 
+def defaults_in_force(folder: Path, config: ModelConfig) -> Mapping[str, Any]:
+    """The model's fine-tuning defaults as they were when the run in `folder` began."""
+    if not (folder / LATEST).exists():
+        return config.finetune
+    with _opened(folder / LATEST) as (header, _):
+        # Checkpoints of release 0.1 do not hold them.
+        changed = _FIRST_WHISPER_DEFAULTS if "token_noise" in config.finetune else {}
+        return header.get("defaults", {**config.finetune, **changed})
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[dict[str, Any], Any]]:
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+            header = json.loads(archive["header"].item())
+            if header["format_version"] > FORMAT_VERSION:
+                raise ValueError(f"{path} is from a newer keras_asr; upgrade to resume from it")
+            yield header, archive
+    except (zipfile.BadZipFile, KeyError, EOFError, json.JSONDecodeError) as error:
+        raise ValueError(f"{path} is damaged; delete it to start again") from error
+
+
 def _digest(value: Any) -> str:
     # Read back with floats alone, so that 5 and 5.0 are the same setting.
     plain = json.loads(json.dumps(value), parse_int=float)
@@ -58,10 +83,11 @@ def _digest(value: Any) -> str:
 
 @dataclass(frozen=True)
 class Checkpoints:
-    """The checkpoint in `folder` of the run with this `identity`."""
+    """The checkpoint in `folder` of the run with this `identity`, begun under these `defaults`."""
 
     folder: Path
     identity: Mapping[str, str]
+    defaults: Mapping[str, Any]
 
     def read(self) -> Saved | None:
         if not (self.folder / LATEST).exists():
@@ -73,6 +99,7 @@ class Checkpoints:
         header = {
             "format_version": FORMAT_VERSION,
             "identity": self.identity,
+            "defaults": self.defaults,
             "state": state,
             "counts": {group: len(values) for group, values in arrays.items()},
         }
@@ -83,20 +110,13 @@ class Checkpoints:
             np.savez(temporary, header=np.bytes_(json.dumps(header)), **members)
 
     def _read(self, name: str) -> Saved:
-        path = self.folder / name
-        try:
-            with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-                header = json.loads(archive["header"].item())
-                if header["format_version"] > FORMAT_VERSION:
-                    raise ValueError(f"{path} is from a newer keras_asr; upgrade to resume from it")
-                self._require_same_run(header["identity"])
-                arrays = {
-                    group: [archive[f"{group}/{i}"] for i in range(count)]
-                    for group, count in header["counts"].items()
-                }
-                return Saved(header["state"], arrays)
-        except (zipfile.BadZipFile, KeyError, EOFError, json.JSONDecodeError) as error:
-            raise ValueError(f"{path} is damaged; delete it to start again") from error
+        with _opened(self.folder / name) as (header, archive):
+            self._require_same_run(header["identity"])
+            arrays = {
+                group: [archive[f"{group}/{i}"] for i in range(count)]
+                for group, count in header["counts"].items()
+            }
+            return Saved(header["state"], arrays)
 
     def _require_same_run(self, stored: Mapping[str, str]) -> None:
         # Settings that a later release adds are not in the file, and do not stop it resuming.

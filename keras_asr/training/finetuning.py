@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import os
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from keras_asr.data import Corpus
 from keras_asr.data.pipeline import Loading
 from keras_asr.evaluation import evaluate
 from keras_asr.registry import one_of
-from keras_asr.training.checkpoints import Checkpoints, identify
+from keras_asr.training.checkpoints import Checkpoints, defaults_in_force, identify
 from keras_asr.training.distribution import default_strategy
 from keras_asr.training.logs import say
 from keras_asr.training.preparation import checked, hold_out, make_batches, spoken_language
@@ -48,7 +48,7 @@ def finetune(
         strategy: the devices to train on; by default those of `default_strategy`.
         **options: fields of `Recipe`. One that is left out or None has the model's default.
     """
-    recipe = overlaid(model.config.finetune, options)
+    recipe = overlaid(_defaults(checkpoints, model.config), options)
     if logs is None and checkpoints is not None:
         logs = Path(checkpoints) / "logs"
     return fit(model, train, validation, recipe, strategy or default_strategy(), checkpoints, logs)
@@ -116,7 +116,14 @@ def _ease_language_model(model: Any, valid: Corpus, language: str | None, wer: f
 def _store(
     folder: Folder | None, config: Any, recipe: Recipe, train: Corpus, valid: Corpus
 ) -> Checkpoints | None:
-    return Checkpoints(Path(folder), identify(config, recipe, train, valid)) if folder else None
+    if not folder:
+        return None
+    identity = identify(config, recipe, train, valid)
+    return Checkpoints(Path(folder), identity, _defaults(folder, config))
+
+
+def _defaults(folder: Folder | None, config: Any) -> Mapping[str, Any]:
+    return defaults_in_force(Path(folder), config) if folder else config.finetune
 
 
 @contextlib.contextmanager

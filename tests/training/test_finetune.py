@@ -132,6 +132,27 @@ def test_the_stored_checkpoint_resumes(tmp_path, capsys):
     np.testing.assert_allclose(history["loss"], unbroken, rtol=1e-3)
 
 
+def test_a_run_keeps_the_defaults_that_it_began_with(tmp_path, monkeypatch, capsys):
+    first = {"learning_rate": 0.001, "epochs": 3, "speed": 0, "min_steps": 0, "batch_size": 3}
+    later = first | {"learning_rate": 0.0007, "epochs": 4, "speed": 0.1, "token_noise": 0.2}
+    unbroken = toys.model(finetune=first).finetune(DATA, DATA).history["loss"]
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        before_update(patch, 4, press_ctrl_c)
+        toys.model(finetune=first).finetune(DATA, DATA, checkpoints=tmp_path / "new")
+
+    # Release 0.1 wrote neither the defaults nor a digest of the token noise.
+    path = shutil.copytree(tmp_path / "new", tmp_path / "old") / "checkpoint.npz"
+    members = dict(np.load(path))
+    header = json.loads(members["header"].item())
+    del header["defaults"], header["identity"]["token_noise"]
+    np.savez(path, **members | {"header": np.bytes_(json.dumps(header))})
+
+    for folder, defaults in (("new", later | {"batch_size": 2}), ("old", later)):
+        history = toys.model(finetune=defaults).finetune(DATA, DATA, checkpoints=tmp_path / folder)
+        assert "at step 5 of 9" in capsys.readouterr().err
+        assert history.history["loss"] == unbroken
+
+
 @pytest.mark.parametrize(
     ("train", "changes", "message"),
     [

@@ -68,6 +68,21 @@ def test_speed_scales_pitch_and_length_and_noise_stays_below_the_speech():
     assert 5 <= 10 * np.log10((tone @ tone) / (noise @ noise)) <= 35
 
 
+def test_token_noise_changes_what_the_decoder_reads_in_training_alone():
+    model, clips = toys.model(), Corpus([Utterance(toys.say("a b c a b", 1), "abc " * 30)] * 8)
+    batch, again = (next(iter(model.dataset(clips, token_noise=0.5))) for _ in range(2))
+    clean = {name: value for name, value in batch.items() if name != "noisy_tokens"}
+    noisy, size = batch["noisy_tokens"].numpy(), len(model.tokenizer)
+    assert np.array_equal(noisy, again["noisy_tokens"])
+    assert set(noisy.ravel()) == set(range(1, size))
+    assert (noisy != batch["tokens"].numpy()).mean() == pytest.approx(
+        0.5 - 0.5 / (size - 1), abs=0.05
+    )
+    assert np.array_equal(model(batch)["loss"], model(clean)["loss"])
+    expected = model(clean | {"tokens": batch["noisy_tokens"]})["logits"]
+    np.testing.assert_allclose(model(batch, training=True)["logits"], expected, atol=1e-5)
+
+
 def test_options_overlay_the_models_defaults():
     defaults = {"lora_rank": 8, "learning_rate": 1e-3, "min_steps": 99}
     assert overlaid(defaults, {"lora_rank": None}) == training.Recipe(**defaults)
