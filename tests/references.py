@@ -11,7 +11,7 @@ sigmoid = scipy.special.expit
 def mel_power(samples, mels):
     """25 ms Hann frames every 10 ms, mirrored at the start; Slaney's mel scale and areas."""
     count = -(-len(samples) // 160)
-    padded = np.pad(np.pad(np.float64(samples), (0, 600)), (200, 0), "reflect")
+    padded = np.pad(np.pad(np.asarray(samples, float), (0, 600)), (200, 0), "reflect")
     frames = np.stack([padded[160 * i : 160 * i + 400] for i in range(count)])
     power = np.abs(np.fft.rfft(frames * scipy.signal.get_window("hann", 400))) ** 2
 
