@@ -17,6 +17,7 @@ import keras_asr
 from keras_asr.audio import SAMPLE_RATE
 from keras_asr.export.saved_model import load_engine
 from keras_asr.runtime import Recognizer
+from keras_asr.zoo.cache import exported
 
 FILES = 1000
 MANIFEST_ROWS = 100_000
@@ -45,17 +46,29 @@ def command(*arguments: object) -> float:
     return run(sys.executable, "-m", "keras_asr", *arguments, threads=1).seconds
 
 
+def compare_lengths(model: Path, hour: np.ndarray, folder: Path) -> None:
+    table = Table(["Hours", "Seconds", "Peak MB"])
+    for hours in (1, 10):
+        long = write_wav(folder / "long.wav", (part for _ in range(hours) for part in hour))
+        script = f"import sys; sys.path.append({str(Path(__file__).parent)!r}){LONG_FILE}"
+        measured = last_json(run(sys.executable, "-c", script, model, long, threads=1))
+        table.row(hours, *(f"{value:.0f}" for value in measured))
+
+
 def main(folder: Path) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", help="English speech, which is joined and repeated to fill an hour")
     parser.add_argument("--model", default="las_pyramid")
-    parser.add_argument("--ten-hours", action="store_true", help="compare one hour with ten")
+    parser.add_argument("--ten-hours", action="store_true", help="only compare one hour with ten")
     options = parser.parse_args()
     tf.config.threading.set_intra_op_parallelism_threads(1)
     tf.config.threading.set_inter_op_parallelism_threads(1)
 
     corpus = keras_asr.data.load(options.data)
     speech = np.resize(np.concatenate([u.samples() for u in corpus]), (3600, SAMPLE_RATE))
+    if options.ten_hours:
+        compare_lengths(exported(options.model), speech, folder)
+        return
     files = [write_wav(folder / f"{number}.wav", [speech[number]]) for number in range(FILES)]
     hour, clip, manifest = write_wav(folder / "hour.wav", speech), files[1], folder / "rows.csv"
     rows = (f"{files[row % FILES].name},some words,1.0\n" for row in range(MANIFEST_ROWS))
@@ -98,14 +111,6 @@ def main(folder: Path) -> None:
     )
     reading = seconds(lambda: keras_asr.data.load(manifest))
     row(f"Reading a manifest of {MANIFEST_ROWS:,} rows", reading, None, None, None)
-
-    if options.ten_hours:
-        table = Table(["Hours", "Seconds", "Peak MB"])
-        for hours in (1, 10):
-            long = write_wav(folder / "long.wav", (part for _ in range(hours) for part in speech))
-            script = f"import sys; sys.path.append({str(Path(__file__).parent)!r}){LONG_FILE}"
-            measured = last_json(run(sys.executable, "-c", script, path, long, threads=1))
-            table.row(hours, *(f"{value:.0f}" for value in measured))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ model and a first call are left out of `seconds`.
 """
 
 import json
+import resource
 import subprocess
 import sys
 import tempfile
@@ -94,7 +95,10 @@ def main(system: str, model: str, threads: str, path: str) -> None:
         started = time.perf_counter()
         texts += transcribe(clips)
         seconds += time.perf_counter() - started
-    print(json.dumps({"texts": texts, "seconds": seconds, "megabytes": peak_megabytes()}))
+    megabytes = peak_megabytes()
+    if system == "whisper_cpp":
+        megabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6
+    print(json.dumps({"texts": texts, "seconds": seconds, "megabytes": megabytes}))
 
 
 if __name__ == "__main__":
