@@ -16,6 +16,8 @@ from keras_asr import audio, data
 from keras_asr.export import tflite
 from keras_asr.export.flatbuffer import Flatbuffer
 from keras_asr.export.quantization import quantize_weights
+from keras_asr.layers.export_mode import exporting
+from keras_asr.layers.linear import Embedding
 from keras_asr.runtime import Recognizer
 from keras_asr.sample import SAMPLE_TEXT
 
@@ -136,3 +138,15 @@ def test_other_files_are_refused(tmp_path):
         (tmp_path / f"{number}.tflite").write_bytes(damaged)
         with pytest.raises(ValueError, match=message):
             Recognizer(tmp_path / f"{number}.tflite")
+
+
+@pytest.mark.parametrize("width", [32, 823, 1024])
+def test_a_tied_table_of_any_size_is_stored_once_in_int8(width):
+    embedding = Embedding(2**15, width)
+    function = tf.function(lambda ids: embedding.scores(embedding(ids)), autograph=False)
+    with exporting():
+        file = Flatbuffer(
+            tflite.builtin_operators(function.get_concrete_function(tf.constant([0])))
+        )
+    quantize_weights(file, "int8")
+    assert len(file.serialize()) < 2**15 * (width + 12)
