@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -53,11 +54,13 @@ def identify(config: ModelConfig, recipe: Recipe, train: Corpus, valid: Corpus) 
     return {name: _digest(value) for name, value in facts.items()}
 
 
-def defaults_in_force(folder: Path, config: ModelConfig) -> Mapping[str, Any]:
+def defaults_in_force(
+    folder: str | os.PathLike[str] | None, config: ModelConfig
+) -> Mapping[str, Any]:
     """The model's fine-tuning defaults as they were when the run in `folder` began."""
-    if not (folder / LATEST).exists():
+    if not (folder and Path(folder, LATEST).exists()):
         return config.finetune
-    with _opened(folder / LATEST) as (header, _):
+    with _opened(Path(folder, LATEST)) as (header, _):
         # Checkpoints of release 0.1 do not hold them.
         changed = _FIRST_WHISPER_DEFAULTS if "token_noise" in config.finetune else {}
         return header.get("defaults", {**config.finetune, **changed})

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import os
 import random
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +48,7 @@ def finetune(
         strategy: the devices to train on; by default those of `default_strategy`.
         **options: fields of `Recipe`. One that is left out or None has the model's default.
     """
-    recipe = overlaid(_defaults(checkpoints, model.config), options)
+    recipe = overlaid(defaults_in_force(checkpoints, model.config), options)
     if logs is None and checkpoints is not None:
         logs = Path(checkpoints) / "logs"
     return fit(model, train, validation, recipe, strategy or default_strategy(), checkpoints, logs)
@@ -119,11 +119,7 @@ def _store(
     if not folder:
         return None
     identity = identify(config, recipe, train, valid)
-    return Checkpoints(Path(folder), identity, _defaults(folder, config))
-
-
-def _defaults(folder: Folder | None, config: Any) -> Mapping[str, Any]:
-    return defaults_in_force(Path(folder), config) if folder else config.finetune
+    return Checkpoints(Path(folder), identity, defaults_in_force(folder, config))
 
 
 @contextlib.contextmanager
