@@ -40,6 +40,8 @@ def scan[Carry](
     `training` makes the gradients of each `product` in the step cheaper.
     """
     if keras.backend.backend() != "tensorflow":
+        # Weights that a first call makes inside the loop would not outlive it.
+        step(carry, keras.tree.map_structure(lambda x: x[0], inputs))
         return keras.ops.scan(step, carry, inputs)[1]
 
     import tensorflow as tf
