@@ -65,26 +65,11 @@ def attention_alignment(
     Punctuation looks ahead to the next word, so tokens that are not `spoken` keep the last time.
     """
     sequence = tf.concat([prompt, tokens], 0)
-    start = decoder.initial_state(memory, capacity=0).reserve(tf.size(sequence))
-    frame_mask = valid_mask(start.alignment, memory.lengths, "float32")
-
-    def read(place: Tensor, changing: Nest, looks: Nest, chances: Nest) -> Nest:
-        logits, state = decoder.step(
-            sequence[place][None], start._replace(position=place, **changing)
-        )
-        chance = tf.nn.softmax(logits)[0, sequence[place + 1]]
-        changing = {name: getattr(state, name) for name in changing}
-        return (
-            place + 1,
-            changing,
-            looks.write(place, state.alignment),
-            chances.write(place, chance),
-        )
-
-    steps, skipped = tf.size(sequence) - 1, tf.size(prompt) - 1
-    changing = {name: getattr(start, name) for name in ("carried", "caches", "alignment")}
-    first = (0, changing, tf.TensorArray(tf.float32, steps), tf.TensorArray(tf.float32, steps))
-    _, _, looks, chances = tf.while_loop(lambda place, *_: place < steps, read, first)
+    decoded, skipped = decoder(sequence[None, :-1], memory), tf.size(prompt) - 1
+    looks = tf.cast(decoder.alignment(decoded.weights)[0, skipped:, None], tf.float32)
+    logits = tf.cast(decoded.logits[0, skipped:], tf.float32)
+    chances = tf.exp(-tf.nn.sparse_softmax_cross_entropy_with_logits(tokens, logits))
+    frame_mask = valid_mask(memory.bias, memory.lengths, "float32")
 
     def time(last: tuple[Tensor, Timing], inputs: Nest) -> tuple[Tensor, Timing]:
         token, look, is_spoken = inputs
@@ -92,5 +77,5 @@ def attention_alignment(
         return tf.nest.map_structure(lambda *x: tf.where(is_spoken, *x), advanced, last)
 
     untimed = tf.zeros([1, 3]), Timing.start(frame_mask, 1)
-    spans, _ = tf.scan(time, (tokens[:, None], looks.stack()[skipped:], spoken), untimed)
-    return Aligned(spans[:, 0, 0], spans[:, 0, 1], chances.stack()[skipped:])
+    spans, _ = tf.scan(time, (tokens[:, None], looks, spoken), untimed)
+    return Aligned(spans[:, 0, 0], spans[:, 0, 1], chances)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.eager import context
 
 from keras_asr.audio import SAMPLE_RATE
 from keras_asr.audio.batching import padded
@@ -13,6 +14,7 @@ from keras_asr.decoding.options import SearchOptions
 from keras_asr.decoding.scorers.base import ALIVE
 from keras_asr.inference.find_speech import find_speech
 from keras_asr.inference.pipeline import Pipeline, WindowOutputs
+from keras_asr.layers.base import Nest
 from keras_asr.layers.loops import has_gpu, whole_loops
 from keras_asr.runtime.windows import Outputs
 
@@ -42,9 +44,13 @@ def similar_lengths(lengths: Sequence[int], most: int) -> Iterator[list[int]]:
     yield group
 
 
-def _call_unoptimised(
-    graph: tf.types.experimental.ConcreteFunction, *inputs: tf.Tensor
-) -> WindowOutputs:
+@whole_loops()
+def _traced(function: Callable[..., Nest], *specs: tf.TensorSpec) -> Callable[..., Nest]:
+    graph = tf.function(function, autograph=False).get_concrete_function(*specs)
+    return graph if has_gpu() else functools.partial(_call_unoptimised, graph)
+
+
+def _call_unoptimised(graph: tf.types.experimental.ConcreteFunction, *inputs: tf.Tensor) -> Nest:
     """On a processor, TensorFlow's optimiser doubles the first call's time and saves none later."""
     outputs = tf.raw_ops.StatefulPartitionedCall(
         args=[*inputs, *graph.captured_inputs],
@@ -65,14 +71,23 @@ class Runner:
             functools.partial(find_speech, window=window), [tf.TensorSpec([None])], autograph=False
         )
         self.graph = functools.lru_cache(_GRAPHS_KEPT)(self._trace)
+        self._methods = functools.cache(_traced)
 
-    @whole_loops()
     def _trace(self, options: SearchOptions) -> Callable[..., WindowOutputs]:
         def function(audio: tf.Tensor, lengths: tf.Tensor, language: tf.Tensor) -> WindowOutputs:
             return self._pipeline(options)(audio, lengths, language)
 
-        graph = tf.function(function, autograph=False).get_concrete_function(*BATCH_SIGNATURE)
-        return graph if has_gpu() else functools.partial(_call_unoptimised, graph)
+        return _traced(function, *BATCH_SIGNATURE)
+
+    def call(self, method: Callable[..., Nest], *vectors: np.ndarray) -> Nest:
+        """Run one of the model's methods as a graph, which is traced once for all lengths."""
+        with self._tracing:
+            graph = self._methods(method, *(tf.TensorSpec([None], x.dtype) for x in vectors))
+        return graph(*map(tf.constant, vectors))
+
+    def forget_graphs(self) -> None:
+        self.graph.cache_clear()
+        context.context().clear_kernel_cache()  # Each kernel holds a copy of its graph.
 
     def find_speech(self, samples: np.ndarray) -> Outputs:
         return {name: values.numpy() for name, values in self._find_speech(samples).items()}

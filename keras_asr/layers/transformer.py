@@ -1,7 +1,6 @@
 """The parts of a Transformer, shared by its encoder and decoder. Norms come first or last."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import keras
 import numpy as np
@@ -13,7 +12,6 @@ from keras_asr.layers.linear import Linear, dot_scores
 from keras_asr.layers.normalization import LayerNorm
 
 KeysValues = tuple[Tensor, Tensor]
-Extra = TypeVar("Extra")
 
 
 def sinusoids(places: Tensor, width: int) -> Tensor:
@@ -108,7 +106,7 @@ class TransformerLayer(Block):
         self.feed_forward_norm = LayerNorm()
         self.dropout = keras.layers.Dropout(dropout)
 
-    def _residual(
+    def _residual[Extra](
         self,
         x: Tensor,
         norm: LayerNorm,

@@ -6,8 +6,9 @@ forced alignment then times them one window at a time.
 
 import dataclasses
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
+from types import MethodType
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -23,7 +24,7 @@ from keras_asr.decoding.forced_alignment import (
     attention_alignment,
     ctc_alignment,
 )
-from keras_asr.layers.base import Tensor
+from keras_asr.layers.base import Nest, Tensor
 from keras_asr.layers.ctc import frames_needed
 from keras_asr.text import Tokenizer
 from keras_asr.text.matching import letters, match, split_words
@@ -133,6 +134,21 @@ def _windows(
         first, cut = stop, next_cut
 
 
+def _ctc_log_probs(model: "SpeechRecognizer", samples: Tensor) -> Tensor:
+    assert model.ctc
+    log_probs, frames = model.ctc(model.encode(samples[None], tf.shape(samples)))
+    return log_probs[0, : frames[0]]
+
+
+def _attend(
+    model: "SpeechRecognizer", samples: Tensor, tokens: Tensor, spoken: Tensor, language: Tensor
+) -> Aligned:
+    assert model.decoder
+    memory = model.encode(samples[None], tf.shape(samples))
+    prompt = model.family.prompt_tokens(tf.reshape(language, [1]))[0]
+    return attention_alignment(model.decoder, memory, prompt, tokens, spoken, model.frame_seconds)
+
+
 class _Aligner:
     """Forced alignment of one window, by the model's CTC head or else by its attention."""
 
@@ -140,17 +156,9 @@ class _Aligner:
         self.model = model
         self.tokenizer = model.ctc_tokenizer or model.tokenizer
         self.language = model.languages.index(language) + 1 if language in model.languages else 1
-        specs = [tf.TensorSpec([None], dtype) for dtype in (tf.float32, tf.int32, tf.bool)]
-        self._by_attention = tf.function(self._attend, specs, autograph=False)
 
-    def _attend(self, samples: Tensor, tokens: Tensor, spoken: Tensor) -> Aligned:
-        model = self.model
-        assert model.decoder
-        memory = model.encode(samples[None], tf.shape(samples))
-        prompt = model.family.prompt_tokens(tf.constant([self.language]))[0]
-        return attention_alignment(
-            model.decoder, memory, prompt, tokens, spoken, model.frame_seconds
-        )
+    def _run(self, function: Callable[..., Nest], *vectors: np.ndarray) -> Nest:
+        return self.model.runner.call(MethodType(function, self.model), *vectors)
 
     def __call__(self, samples: np.ndarray, spellings: Sequence[str], offset: float) -> list[Word]:
         """Each word from its first token to its last, or nothing if they do not fit the window."""
@@ -159,17 +167,17 @@ class _Aligner:
         if not tokens or not len(samples):
             return []
         if model.ctc:
-            log_probs, frames = model.ctc(model.encode(samples[None], tf.shape(samples)))
-            if frames_needed(tokens) > frames[0]:
+            log_probs = self._run(_ctc_log_probs, samples).numpy()
+            if frames_needed(tokens) > len(log_probs):
                 return []
-            found = ctc_alignment(
-                log_probs[0, : frames[0]].numpy(), tokens, self.tokenizer.blank_id
-            )
+            found = ctc_alignment(log_probs, tokens, self.tokenizer.blank_id)
             step = model.frame_seconds / model.ctc.upsample
         elif len(tokens) <= model.token_limit(model.window):
             spelled = (self.tokenizer.spellings[i].decode(errors="replace") for i in tokens)
             spoken = [not regex.fullmatch(r" ?\p{P}+", text) for text in spelled]
-            found, step = self._by_attention(samples, tokens, spoken), model.frame_seconds
+            ids, language = np.array(tokens, np.int32), np.array([self.language], np.int32)
+            found = self._run(_attend, samples, ids, np.array(spoken), language)
+            step = model.frame_seconds
         else:
             return []
         first, last, probability = map(np.asarray, found)

@@ -146,10 +146,7 @@ class Updater:
         sums = Sums(dense, loss, tf.reduce_sum(tf.cast(skipped, tf.float32)))
         if not model.decoder:
             return sums, tf.exp(tf.transpose(outputs["ctc_log_probs"][0]))
-        weights = tf.cast(outputs["weights"][0], tf.float32)
-        if heads := getattr(model.decoder, "alignment_heads", None):
-            weights = tf.gather(weights, list(heads))
-        return sums, tf.reduce_mean(weights, axis=0)
+        return sums, model.decoder.alignment(tf.cast(outputs["weights"][:1], tf.float32))[0]
 
     def _reseed(self, step: Tensor, index: Tensor) -> None:
         """Dropout and masks depend on the step and share alone, so a resumed run repeats them."""

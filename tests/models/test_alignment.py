@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import log_softmax
+from training import toys
 
 from keras_asr import audio
 from keras_asr.decoding.forced_alignment import WILDCARD, ctc_alignment
@@ -64,3 +65,13 @@ def test_bad_and_empty_input(las):
         las.align(SAMPLE, ["enter"])
     [word] = las.align(np.zeros(0, np.float32), "enter", 16000).words
     assert (word.end, word.confidence) == (0, 0)
+
+
+@pytest.mark.parametrize("ctc", [None, {}])
+def test_new_lengths_and_calls_do_not_trace_again(ctc, monkeypatch):
+    model, traces = toys.model(ctc=ctc), []
+    encode = type(model).encode
+    monkeypatch.setattr(type(model), "encode", lambda *a: traces.append(1) or encode(*a))
+    for seconds, text in ((1, "a b"), (1.5, "c a b")):
+        assert model.align(audio.load(SAMPLE, duration=seconds), text, 16000).text == text
+    assert len(traces) == 2  # The first pass, and the forced one.

@@ -76,6 +76,10 @@ class Decoder(Block):
         hidden, state = self.advance(token, state)
         return self.logits(hidden), state
 
+    def alignment(self, weights: Tensor) -> Tensor:
+        """`[b, steps, t]`: where it looked, from the `weights` of a teacher-forced pass."""
+        return ops.mean(weights, axis=1)
+
     def penalty(self, trace: Trace, training: bool = False) -> Tensor:
         """`[b]`, added to each utterance's loss."""
         return ops.zeros_like(trace.log_likelihood)

@@ -163,7 +163,10 @@ class TransformerDecoder(Decoder):
         hidden, weights, _ = self.read(tokens, self._share(memory), training)
         return Decoded(self.logits(hidden), weights, ops.zeros(shape_of(tokens)))
 
-    def initial_state(self, memory: Memory, beam: int = 1, capacity: int = 32) -> DecoderState:
+    def initial_state(
+        self, memory: Memory, beam: int = 1, capacity: int = 32, shared: Shared | None = None
+    ) -> DecoderState:
+        """`shared` is that of an earlier state for this `memory`, which saves projecting it."""
         count = shape_of(memory.states)[0] * beam
         empty = ops.zeros(
             (count, self.heads, capacity, self.width // self.heads), self.compute_dtype
@@ -171,7 +174,7 @@ class TransformerDecoder(Decoder):
         alignment = for_each_hypothesis(ops.zeros_like(memory.bias), beam)
         caches = (empty,) * (2 * len(self.stack))
         return DecoderState(
-            ops.zeros((), "int32"), (), caches, alignment, self._share(memory), beam
+            ops.zeros((), "int32"), (), caches, alignment, shared or self._share(memory), beam
         )
 
     def advance(self, token: Tensor, state: DecoderState) -> tuple[Tensor, DecoderState]:
@@ -206,6 +209,9 @@ class TransformerDecoder(Decoder):
 
     def logits(self, hidden: Tensor) -> Tensor:
         return self.embedding.scores(hidden)
+
+    def alignment(self, weights: Tensor) -> Tensor:
+        return super().alignment(ops.take(weights, list(self.alignment_heads), axis=1))
 
     def penalty(self, trace: Trace, training: bool = False) -> Tensor:
         if not self.head_penalty:
