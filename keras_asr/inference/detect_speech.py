@@ -14,10 +14,13 @@ from keras_asr.vad import FRAME, load_detector
 FRAMES_PER_SECOND = SAMPLE_RATE // FRAME
 LEAD, TAIL = 12, 15
 """How much is kept before and after speech, for the weak sounds at its edges."""
+SHORT_CLIP = 75
+"""Whoever passes less than this has probably cut out a word, of which the VAD is seldom sure."""
 
 _ONSET, _ONSET_FRAMES = 0.5, 5  # Speech needs this mean probability over this many frames...
 _OFFSET, _REACH = 0.3, 15  # ...and then takes in frames within reach that pass a lower one.
 _CONFIDENT = 0.95  # A window needs this somewhere. Cries and sneezes seldom reach it.
+_CONFIDENT_IF_SHORT = 0.7
 _SHORTEST_PAUSE = 9
 _LONG_PAUSE = 35
 _QUIET_FRAMES = 9
@@ -77,7 +80,8 @@ def detect_speech(audio: Tensor, lengths: Tensor) -> Segments:
 def find_segments(probability: Tensor, frames: Tensor, power: Tensor) -> Segments:
     """Threshold `probability` `[b, frames]` with hysteresis, and close the shortest pauses."""
     smooth = _mean(probability, _ONSET_FRAMES)
-    onsets = _ones((smooth > _ONSET) & (tf.reduce_max(smooth, 1, keepdims=True) > _CONFIDENT))
+    needed = tf.where(frames[:, None] < SHORT_CLIP, _CONFIDENT_IF_SHORT, _CONFIDENT)
+    onsets = _ones((smooth > _ONSET) & (tf.reduce_max(smooth, 1, keepdims=True) > needed))
     speech = _ones(probability > _OFFSET) * widened(onsets, _REACH, _REACH)
     speech = -_largest(
         -widened(pad_time(speech, 0, _SHORTEST_PAUSE), 0, _SHORTEST_PAUSE), _SHORTEST_PAUSE + 1

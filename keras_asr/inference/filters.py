@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from keras_asr.audio import SAMPLE_RATE
 from keras_asr.decoding.hypotheses import Hypotheses
 from keras_asr.decoding.scorers.base import ALIVE
+from keras_asr.inference.detect_speech import SHORT_CLIP
 from keras_asr.layers.base import Tensor
+from keras_asr.vad import FRAME
 
 _CERTAIN_SPEECH = 0.998
 
@@ -38,12 +39,11 @@ def no_speech_threshold(most: float, least_log_prob: float) -> Filter:
 
 
 def vad_threshold(least_log_prob: float) -> Filter:
-    """Drops words that the model is unsure of, unless the VAD is certain of speech.
-
-    In less than a second it seldom is, so a word that was cut out tightly stays.
-    """
+    """Drops words that the model is unsure of, in all but a short clip or certain speech."""
     return lambda x: (
-        (x.speech < _CERTAIN_SPEECH) & (x.samples >= SAMPLE_RATE) & (x.log_prob < least_log_prob)
+        (x.speech < _CERTAIN_SPEECH)
+        & (x.samples >= SHORT_CLIP * FRAME)
+        & (x.log_prob < least_log_prob)
     )
 
 

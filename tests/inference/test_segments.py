@@ -118,3 +118,10 @@ def test_a_repetition_is_cut_between_its_copies_only_at_a_pause():
     assert cut(repetition, [1, 2, 3, 1, 2, 3, 7, 8, 9], anchors) == 110 - LEAD
     assert cut(repetition, [1, 2, 3, 4, 5, 6, 4, 5, 6], anchors) == 200 - LEAD
     assert cut(repetition, [1, 2, 1, 2], [300, 340, 380, 420]) == 0
+
+
+@pytest.mark.parametrize(("frames", "count"), [(50, 1), (74, 1), (75, 0), (250, 0)])
+def test_a_clip_as_short_as_a_word_needs_less_confidence(frames, count):
+    probability = np.zeros((1, frames), np.float32)
+    probability[0, 15:35] = 0.8
+    assert find_segments(probability, tf.constant([frames]), probability).count[0] == count
