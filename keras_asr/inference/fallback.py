@@ -11,7 +11,7 @@ import tensorflow as tf
 from keras_asr.inference.detect_speech import Segments, lookup
 from keras_asr.inference.pack import Packed
 from keras_asr.inference.request import Request
-from keras_asr.layers.base import Memory, Tensor, pad_time, positions, valid_mask
+from keras_asr.layers.base import Memory, Nest, Tensor, pad_time, positions, valid_mask
 
 _SKIPPED_SEGMENT = 20  # In frames, as are the next four.
 _SKIPPED_SPEECH = 100
@@ -29,6 +29,7 @@ class Draft(NamedTuple):
         speech: `[b, frames]`, 1.0 on the speech that it covered.
         tokens, anchors: `[b, steps]`, the first `count` `[b]` of which were written.
         language: `[b]`, the one that it was decoded in.
+        shared: the decoder's keys and values of the `memory`.
     """
 
     request: Request
@@ -40,6 +41,7 @@ class Draft(NamedTuple):
     anchors: Tensor
     count: Tensor
     language: Tensor
+    shared: Nest = ()
 
     def pauses(self) -> Tensor:
         """`[b, frames]`: where it could be cut between two segments."""

@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import numpy as np
 import tensorflow as tf
@@ -17,7 +16,6 @@ from keras_asr.inference.pipeline import Pipeline
 from keras_asr.layers.base import Memory, Tensor, pick_frames, shape_of, valid_mask
 from keras_asr.runtime.lists import Grammar
 
-Judged = TypeVar("Judged")
 _NO_ENDPOINT = 1e4
 
 
@@ -25,7 +23,7 @@ def with_lists(pipeline: Pipeline, lists: Lists, phrase_filters: Sequence[Filter
     """With phrases, a window is one answer: it is neither cut at a pause nor decoded again."""
     closed, rewrite = lists.closed > 0, pipeline.rewrite
 
-    def only(
+    def only[Judged](
         when: Tensor, tests: Sequence[Callable[[Judged], Tensor]]
     ) -> list[Callable[[Judged], Tensor]]:
         return [functools.partial(lambda test, x: test(x) & when, test) for test in tests]

@@ -114,7 +114,7 @@ class Pipeline:
         memory = self.encode(packed.audio, packed.lengths, **rate)
         limits = self.token_limit(packed.lengths) * tf.cast(~detects, tf.int32)
         asked = code + plan.full_rate * FULL_RATE
-        hypotheses, language, no_speech = self.search(memory, limits, asked)
+        hypotheses, language, no_speech, shared = self.search(memory, limits, asked)
         best = hypotheses.best(self.hypotheses)
         segments, packed, memory, consumed, code, asked, language, no_speech = (
             tf.nest.map_structure(
@@ -158,9 +158,9 @@ class Pipeline:
         )
         if not (self.checks or self.suspicion or self.full_rate):
             return outputs, None
-        draft = Draft(
-            request, segments, speech, packed, memory, best.tokens, times.anchor, count, language
-        )
+        shared = tf.nest.map_structure(lambda x: for_each_hypothesis(x, self.hypotheses), shared)
+        written = best.tokens, times.anchor, count, language
+        draft = Draft(request, segments, speech, packed, memory, *written, shared)
         return outputs, tf.nest.map_structure(lambda x: x[:: self.hypotheses], self._review(draft))
 
     def _review(self, draft: Draft) -> Findings:

@@ -18,7 +18,7 @@ from keras_asr.decoding.scorers.language_model import LanguageModelScorer
 from keras_asr.decoding.scorers.lists import Lists
 from keras_asr.decoding.shortlist import Shortlist
 from keras_asr.inference.prefill import Prefill
-from keras_asr.layers.base import Memory, Tensor, for_each_hypothesis
+from keras_asr.layers.base import Memory, Nest, Tensor, for_each_hypothesis
 from keras_asr.layers.ctc import CtcHead
 from keras_asr.layers.decoders.base import Decoder, DecoderState
 from keras_asr.layers.language_model import LanguageModel
@@ -26,11 +26,13 @@ from keras_asr.text import Tokenizer
 
 
 class Searched(NamedTuple):
-    """The `hypotheses`, with the `language` `[b]` and `no_speech` `[b]` of the prefill."""
+    """The `hypotheses`, with the `language` `[b]` and `no_speech` `[b]` of the prefill, and
+    what the decoder `shared` among each utterance's hypotheses."""
 
     hypotheses: Hypotheses
     language: Tensor
     no_speech: Tensor
+    shared: Nest = ()
 
 
 Search = Callable[[Memory, Tensor, Tensor], Searched]
@@ -121,7 +123,7 @@ class DecoderSearch:
             fill_beam=options.ranks_runners_up,
         )
         hypotheses = text_search(run, search, self.tokenizer, options, self.lists, limits)
-        return Searched(hypotheses, prefilled.language, prefilled.no_speech)
+        return Searched(hypotheses, prefilled.language, prefilled.no_speech, prefilled.state.shared)
 
 
 def widened(state: DecoderState, beam: int) -> DecoderState:

@@ -60,7 +60,7 @@ def other_language(
 
     def compare(_: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
         memory = draft.memory
-        state = decoder.initial_state(memory, _SEGMENTS, 0)
+        state = decoder.initial_state(memory, _SEGMENTS, 0, draft.shared)
         step = draft.request.frame_seconds(frame_seconds)[:, None] * FRAMES_PER_SECOND
         frames = (positions(memory.bias, "float32") + 0.5) * step
         last = tf.shape(draft.packed.sources)[1] - 1
