@@ -20,6 +20,8 @@ class Plan(NamedTuple):
         full_rate: 1 to encode them at twice the usual frame rate.
         suspect: `[b, frames]`, 1.0 on speech whose language is to be detected by itself, with no
             search. If it is not the window's `language`, the window ends at the sample `cut`.
+        rival: a language to decode in once nothing else is in doubt, or 0. That text stands if its
+            confidence is above the `bar`.
     """
 
     left: Tensor
@@ -28,15 +30,22 @@ class Plan(NamedTuple):
     suspect: Tensor
     language: Tensor
     cut: Tensor
+    rival: Tensor
+    bar: Tensor
 
     @classmethod
     def first(cls, speech: Tensor, consumed: Tensor, full_rate: Tensor) -> "Plan":
         """Windows without `speech` never reach the model."""
         left, none = tf.cast(tf.reduce_max(speech, 1), tf.int32), tf.zeros_like(consumed)
-        return cls(left * _ATTEMPTS, consumed, full_rate, tf.zeros_like(speech), none, none)
+        suspect, bar = tf.zeros_like(speech), tf.cast(none, tf.float32)
+        return cls(left * _ATTEMPTS, consumed, full_rate, suspect, none, none, none, bar)
 
     def only_detects(self) -> Tensor:
         return self.cut > 0
+
+    def keeps(self, found: "Findings") -> Tensor:
+        """Whether this attempt's text replaces the one before."""
+        return ~self.only_detects() & (tf.equal(self.rival, 0) | (found.confidence > self.bar))
 
     def after(self, found: "Findings") -> "Plan":
         detects = self.only_detects()
@@ -44,13 +53,19 @@ class Plan(NamedTuple):
         changed = self.cut * tf.cast(tf.not_equal(found.language, self.language), tf.int32)
         cut = tf.where(detects, changed, found.fault * tf.cast(~again, tf.int32))
         doubt = found.change * tf.cast(~(detects | again) & tf.equal(cut, 0), tf.int32)
+        rival = tf.where(detects, self.rival, found.rival)
+        rival *= tf.cast(~again & tf.equal(cut, 0), tf.int32)
+        goes_on = tf.cast(again | (doubt > 0) | (rival > 0), tf.int32)
+        left = tf.where(cut > 0, self.left - 1, self.left * goes_on)
         return Plan(
-            tf.where(cut > 0, self.left - 1, self.left * tf.cast(again | (doubt > 0), tf.int32)),
+            left * tf.cast(detects | tf.equal(self.rival, 0), tf.int32),
             tf.where(cut > 0, cut, self.consumed),
             self.full_rate + tf.cast(again, tf.int32),
             found.suspect,
             found.language,
             doubt,
+            rival,
+            tf.where(detects, self.bar, found.bar),
         )
 
 
@@ -61,6 +76,7 @@ class Findings(NamedTuple):
         full_rate: 1 if its `language` is one to encode at twice the usual frame rate.
         fault: the cut that would isolate a fault in the text.
         change: the cut that would divide it from the `suspect` speech.
+        rival, bar: as in `Plan`.
     """
 
     language: Tensor
@@ -68,6 +84,9 @@ class Findings(NamedTuple):
     fault: Tensor
     change: Tensor
     suspect: Tensor
+    confidence: Tensor
+    rival: Tensor
+    bar: Tensor
 
 
 def until_settled[Windows, Outputs](
@@ -95,10 +114,11 @@ def until_settled[Windows, Outputs](
         if alone and not found:
             return following, new
         rank = tf.cumsum(tf.cast(active, tf.int32), exclusive=True)
+        kept = own_plan.keeps(found) if found else own_plan.left > 0
         if not alone:
-            following = _merged(plan, following, active, rank)
+            following, kept = _merged((plan, active), (following, kept), active, rank)
         rank = tf.reshape(rank[:, None] * hypotheses + tf.range(hypotheses), [-1])
-        decoded = for_each_hypothesis(active & ~plan.only_detects(), hypotheses)
+        decoded = for_each_hypothesis(kept, hypotheses)
         return following, _merged(outputs, new, decoded, rank)
 
     shapes = (

@@ -28,7 +28,8 @@ class Draft(NamedTuple):
     Attributes:
         speech: `[b, frames]`, 1.0 on the speech that it covered.
         tokens, anchors: `[b, steps]`, the first `count` `[b]` of which were written.
-        language: `[b]`, the one that it was decoded in.
+        language: `[b]`, the one that it was decoded in, and `heard` the one that it sounds like.
+        confidence: `[b]`, of its text.
         shared: the decoder's keys and values of the `memory`.
     """
 
@@ -41,7 +42,9 @@ class Draft(NamedTuple):
     anchors: Tensor
     count: Tensor
     language: Tensor
-    shared: Nest = ()
+    heard: Tensor
+    confidence: Tensor
+    shared: Nest
 
     def pauses(self) -> Tensor:
         """`[b, frames]`: where it could be cut between two segments."""
@@ -60,6 +63,9 @@ Check = Callable[[Draft], Tensor]
 
 Suspicion = Callable[[Draft], Tensor]
 """Gives `[b, frames]`: 1.0 on neighbouring segments that may be in another language."""
+
+Rivalry = Callable[[Draft], tuple[Tensor, Tensor]]
+"""Gives `[b]` twice: another language to decode in, or 0, and the confidence that it must beat."""
 
 
 def skipped_speech(draft: Draft) -> Tensor:

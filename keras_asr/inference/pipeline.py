@@ -10,13 +10,16 @@ import tensorflow as tf
 from keras_asr.inference.attempts import Findings, Plan, until_settled
 from keras_asr.inference.detect_speech import Segments, detect_speech, trailing_pause, window_end
 from keras_asr.inference.detokenize import Speller, Text, detokenize
-from keras_asr.inference.fallback import Check, Draft, Suspicion
+from keras_asr.inference.fallback import Check, Draft, Rivalry, Suspicion
 from keras_asr.inference.filters import Evidence, Filter, kept_tokens
 from keras_asr.inference.pack import Packed, pack
 from keras_asr.inference.request import FULL_RATE, Request, after
 from keras_asr.inference.search import Search
 from keras_asr.inference.timestamps import timestamps
 from keras_asr.layers.base import Memory, Tensor, for_each_hypothesis, valid_mask
+
+_FEWEST_TOKENS = 4
+"""A rival's text needs this many. In the wrong language, Whisper may be sure of one short word."""
 
 
 class WindowOutputs(NamedTuple):
@@ -57,6 +60,7 @@ class Pipeline:
         rewrite: changes the text's bytes in place, given the request and the language `[n]`.
         checks: the faults for which a window is decoded again, cut shorter.
         suspicion: finds speech that may be in another language than the rest of its window.
+        rivalry: names a second language to try, where detection is in doubt.
         full_rate: whether each language `[b]` is encoded at twice the usual frame rate. `encode`
             is then given that mask as `full_rate`.
         hypotheses: rows of output for each row of input, best first.
@@ -74,6 +78,7 @@ class Pipeline:
     rewrite: Callable[[Text, Request, Tensor], Text] | None = None
     checks: Sequence[Check] = ()
     suspicion: Suspicion | None = None
+    rivalry: Rivalry | None = None
     full_rate: Callable[[Tensor], Tensor] | None = None
     hypotheses: int = 1
 
@@ -110,11 +115,13 @@ class Pipeline:
             speech = tf.where(detects[:, None], plan.suspect, segments.speech)
             segments, code = segments._replace(speech=speech), after(code, plan.language, detects)
         packed = pack(audio, segments, consumed)
-        rate = {"full_rate": plan.full_rate > 0} if self.full_rate else {}
+        rival = plan.rival * tf.cast(~detects, tf.int32)
+        full_rate = tf.maximum(plan.full_rate, self._needs_full_rate(rival) * tf.minimum(rival, 1))
+        rate = {"full_rate": full_rate > 0} if self.full_rate else {}
         memory = self.encode(packed.audio, packed.lengths, **rate)
         limits = self.token_limit(packed.lengths) * tf.cast(~detects, tf.int32)
-        asked = code + plan.full_rate * FULL_RATE
-        hypotheses, language, no_speech, shared = self.search(memory, limits, asked)
+        asked = code + rival + full_rate * FULL_RATE
+        hypotheses, language, no_speech, heard, shared = self.search(memory, limits, asked)
         best = hypotheses.best(self.hypotheses)
         segments, packed, memory, consumed, code, asked, language, no_speech = (
             tf.nest.map_structure(
@@ -158,8 +165,10 @@ class Pipeline:
         )
         if not (self.checks or self.suspicion or self.full_rate):
             return outputs, None
-        shared = tf.nest.map_structure(lambda x: for_each_hypothesis(x, self.hypotheses), shared)
-        written = best.tokens, times.anchor, count, language
+        heard, shared = tf.nest.map_structure(
+            lambda x: for_each_hypothesis(x, self.hypotheses), (heard, shared)
+        )
+        written = best.tokens, times.anchor, count, language, heard, outputs.confidence
         draft = Draft(request, segments, speech, packed, memory, *written, shared)
         return outputs, tf.nest.map_structure(lambda x: x[:: self.hypotheses], self._review(draft))
 
@@ -168,9 +177,10 @@ class Pipeline:
         faults = functools.reduce(tf.logical_or, (check(draft) for check in self.checks), nowhere)
         suspect = self.suspicion(draft) if self.suspicion else tf.zeros_like(draft.speech)
         fault, change = (draft.segments.best_cut(x) for x in (faults, draft.pauses_beside(suspect)))
-        return Findings(
-            draft.language, self._needs_full_rate(draft.language), fault, change, suspect
-        )
+        rival = self.rivalry(draft) if self.rivalry else (tf.zeros_like(fault), draft.confidence)
+        full_rate = self._needs_full_rate(draft.language)
+        confidence = draft.confidence * tf.cast(draft.count >= _FEWEST_TOKENS, tf.float32)
+        return Findings(draft.language, full_rate, fault, change, suspect, confidence, *rival)
 
 
 def silent_outputs(consumed: Tensor, code: Tensor) -> WindowOutputs:

@@ -15,12 +15,14 @@ class Prefilled(NamedTuple):
         state: the decoder's, ready to read `token` `[b]`.
         language: `[b]`, that of each utterance, counted from 1.
         no_speech: `[b]`, the model's own probability that the utterance holds no speech.
+        heard: `[b]`, the language that it sounds most like by itself.
     """
 
     state: DecoderState
     token: Tensor
     language: Tensor
     no_speech: Tensor
+    heard: Tensor
 
 
 Prefill = Callable[[DecoderState, Tensor], Prefilled]
@@ -31,7 +33,7 @@ def start_token(token: int) -> Prefill:
     """The prefill of a model with one language, whose prompt is one token."""
 
     def prefill(state: DecoderState, request: Tensor) -> Prefilled:
-        shape = tf.shape(request)
-        return Prefilled(state, tf.fill(shape, token), tf.ones_like(request), tf.zeros(shape))
+        shape, language = tf.shape(request), tf.ones_like(request)
+        return Prefilled(state, tf.fill(shape, token), language, tf.zeros(shape), language)
 
     return prefill

@@ -26,12 +26,13 @@ from keras_asr.text import Tokenizer
 
 
 class Searched(NamedTuple):
-    """The `hypotheses`, with the `language` `[b]` and `no_speech` `[b]` of the prefill, and
-    what the decoder `shared` among each utterance's hypotheses."""
+    """The `hypotheses`, with the prefill's findings `[b]`, and what the decoder `shared` among each
+    utterance's hypotheses."""
 
     hypotheses: Hypotheses
     language: Tensor
     no_speech: Tensor
+    heard: Tensor
     shared: Nest = ()
 
 
@@ -123,7 +124,8 @@ class DecoderSearch:
             fill_beam=options.ranks_runners_up,
         )
         hypotheses = text_search(run, search, self.tokenizer, options, self.lists, limits)
-        return Searched(hypotheses, prefilled.language, prefilled.no_speech, prefilled.state.shared)
+        found = prefilled.language, prefilled.no_speech, prefilled.heard
+        return Searched(hypotheses, *found, prefilled.state.shared)
 
 
 def widened(state: DecoderState, beam: int) -> DecoderState:
@@ -167,7 +169,8 @@ class CtcSearch:
             fill_beam=self.options.ranks_runners_up,
         )
         hypotheses = text_search(run, search, tokenizer, self.options, self.lists, limits)
-        return Searched(hypotheses, tf.ones_like(request), tf.zeros(tf.shape(request)))
+        language = tf.ones_like(request)
+        return Searched(hypotheses, language, tf.zeros(tf.shape(request)), language)
 
 
 def _prefix_scorer(

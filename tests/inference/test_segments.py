@@ -89,7 +89,7 @@ def cut(check, tokens, anchors):
     """The frame at which `check` would cut stretches at 20-80, 110-170 and 200-500; or 0."""
     found, *_ = window([(20, 60), (30, 60), (30, 300)])
     tokens, anchors, count = (tf.constant([x]) for x in ([*tokens, 0], [*anchors, 0], len(tokens)))
-    draft = Draft(None, found, found.speech, None, None, tokens, anchors, count, None)
+    draft = Draft(None, found, found.speech, None, None, tokens, anchors, count, *[None] * 4)
     return int(found.best_cut(check(draft))[0]) // FRAME
 
 

@@ -20,7 +20,7 @@ from keras_asr.layers.decoders.transformer import TransformerDecoder
 from keras_asr.models.config import ModelConfig
 from keras_asr.models.family import Family
 from keras_asr.models.whisper.checkpoint import WhisperCheckpoint
-from keras_asr.models.whisper.language import other_language
+from keras_asr.models.whisper.language import other_language, rival_language
 from keras_asr.models.whisper.prompt import Prompt
 from keras_asr.models.whisper.script import one_script
 from keras_asr.support.registry import construct
@@ -66,15 +66,14 @@ class Whisper(Family):
         pipeline = dataclasses.replace(pipeline, full_rate=self._full_rate(options))
         if options.phrases:
             return pipeline
-        suspicion = None
         if self.prompt.languages and not self.prompt.default_language:
-            suspicion = self._other_language
+            pipeline = dataclasses.replace(
+                pipeline, suspicion=self._other_language, rivalry=rival_language
+            )
         script = (
             functools.partial(one_script, languages.index("zh") + 1) if "zh" in languages else None
         )
-        return dataclasses.replace(
-            pipeline, checks=[skipped_speech, repetition], suspicion=suspicion, rewrite=script
-        )
+        return dataclasses.replace(pipeline, checks=[skipped_speech, repetition], rewrite=script)
 
     def _other_language(self, draft: Draft) -> Tensor:
         if self.lists:  # With phrases, a window is one answer.

@@ -2,6 +2,7 @@
 
 import tensorflow as tf
 
+from keras_asr.audio import SAMPLE_RATE
 from keras_asr.decoding.loop import repeat
 from keras_asr.inference.detect_speech import FRAMES_PER_SECOND, lookup
 from keras_asr.inference.fallback import Draft
@@ -22,6 +23,9 @@ from keras_asr.layers.linear import dot_scores
 _SWITCH_MARGIN = 3.0  # Another language's logit must lead by this, for a recording to change...
 _SURE_SECONDS = 3.5  # ...and by more in proportion, on less sound than this.
 _LEAST_PROBABILITY = 0.6  # Unclear speech spreads over many languages, and changes nothing.
+_DOUBTFUL = 0.55  # A text less confident than this is tried in a rival language too...
+_SWITCH_RATIO, _RETURN_RATIO = 1.4, 1 / 1.2  # ...which must be so many times as confident.
+_SETTLED_SECONDS = 6
 _SEGMENTS = 8
 _SHORTEST_SECONDS = 1.0
 
@@ -34,6 +38,20 @@ def likeliest(logits: Tensor, previous: Tensor, seconds: Tensor) -> Tensor:
     unclear = tf.reduce_max(tf.nn.softmax(logits), 1) < _LEAST_PROBABILITY
     margin = tf.where(unclear, -HIDDEN, margin)
     return tf.argmax(logits + margin[:, None] * stays, 1, output_type=tf.int32) + 1
+
+
+def rival_language(draft: Draft) -> tuple[Tensor, Tensor]:
+    """A `Rivalry` between the recording's language and the one that a window sounds like.
+
+    Detection is weak on a few seconds, but text in the wrong language is seldom confident.
+    """
+    previous, stayed = draft.request.previous, tf.equal(draft.language, draft.request.previous)
+    rival = tf.where(stayed, draft.heard, previous)
+    doubtful = (draft.confidence < _DOUBTFUL) & (draft.count > 0)
+    doubtful &= stayed | (draft.packed.lengths < _SETTLED_SECONDS * SAMPLE_RATE)
+    doubtful &= tf.equal(draft.request.language, 0) & tf.not_equal(rival, draft.language)
+    ratio = tf.where(stayed, _SWITCH_RATIO, _RETURN_RATIO)
+    return rival * tf.cast(doubtful, tf.int32), draft.confidence * ratio
 
 
 def language_logits(

@@ -24,6 +24,7 @@ class _Pass(NamedTuple):
     left: Tensor
     language: Tensor
     no_speech: Tensor
+    heard: Tensor
     caches: tuple[Tensor, ...]
 
 
@@ -93,11 +94,13 @@ class Prompt:
 
         def attempt(last: _Pass) -> _Pass:
             logits, caches = read(request._replace(language=last.language), before)
-            detected = likeliest(logits[:, : self.languages or 1], request.previous, seconds)
+            own = logits[:, : self.languages or 1]
+            detected = likeliest(own, request.previous, seconds)
+            heard = tf.argmax(own, 1, output_type=tf.int32) + 1
             language = request.otherwise(detected).language
             wrong = tf.cast(tf.reduce_any(tf.not_equal(language, last.language)), tf.int32)
             no_speech = tf.nn.softmax(logits)[:, self.no_speech - self.start - 1]
-            return _Pass((last.left - 1) * wrong, language, no_speech, caches)
+            return _Pass((last.left - 1) * wrong, language, no_speech, heard, caches)
 
         # One pass reads the whole prompt. A second is needed if it guessed the language wrongly.
         _, heads, _, width = state.caches[0].shape
@@ -105,11 +108,11 @@ class Prompt:
             state.caches
         )
         guess = request.otherwise(tf.maximum(request.previous, 1)).language
-        first = _Pass(tf.constant(2), guess, tf.zeros([batch]), unset)
-        _, language, no_speech, caches = repeat(attempt, first, lambda last: last.left > 0)
+        first = _Pass(tf.constant(2), guess, tf.zeros([batch]), guess, unset)
+        _, language, no_speech, heard, caches = repeat(attempt, first, lambda last: last.left > 0)
         state = state._replace(
             position=state.position + length,
             caches=tuple(for_each_hypothesis(cache, state.beam) for cache in caches),
         )
         language = tf.minimum(language, self.languages or 1)
-        return Prefilled(state, tf.fill([batch], self.no_timestamps), language, no_speech)
+        return Prefilled(state, tf.fill([batch], self.no_timestamps), language, no_speech, heard)
