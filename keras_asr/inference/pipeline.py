@@ -8,7 +8,13 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from keras_asr.inference.attempts import Findings, Plan, until_settled
-from keras_asr.inference.detect_speech import Segments, detect_speech, trailing_pause, window_end
+from keras_asr.inference.detect_speech import (
+    SHORT_CLIP,
+    Segments,
+    detect_speech,
+    trailing_pause,
+    window_end,
+)
 from keras_asr.inference.detokenize import Speller, Text, detokenize
 from keras_asr.inference.fallback import Check, Draft, Rivalry, Suspicion
 from keras_asr.inference.filters import Evidence, Filter, kept_tokens
@@ -16,7 +22,8 @@ from keras_asr.inference.pack import Packed, pack
 from keras_asr.inference.request import FULL_RATE, Request, after
 from keras_asr.inference.search import Search
 from keras_asr.inference.timestamps import timestamps
-from keras_asr.layers.base import Memory, Tensor, for_each_hypothesis, valid_mask
+from keras_asr.layers.base import Memory, Tensor, for_each_hypothesis, positions, valid_mask
+from keras_asr.vad import FRAME
 
 _FEWEST_TOKENS = 4
 """A rival's text needs this many. In the wrong language, Whisper may be sure of one short word."""
@@ -170,11 +177,15 @@ class Pipeline:
         )
         written = best.tokens, times.anchor, count, language, heard, outputs.confidence
         draft = Draft(request, segments, speech, packed, memory, *written, shared)
-        return outputs, tf.nest.map_structure(lambda x: x[:: self.hypotheses], self._review(draft))
+        found = self._review(draft, given)
+        return outputs, tf.nest.map_structure(lambda x: x[:: self.hypotheses], found)
 
-    def _review(self, draft: Draft) -> Findings:
+    def _review(self, draft: Draft, given: Tensor) -> Findings:
         nowhere = tf.zeros_like(draft.speech, tf.bool)
         faults = functools.reduce(tf.logical_or, (check(draft) for check in self.checks), nowhere)
+        # What is left of a sound would pass for a short clip, whose words are trusted.
+        leaves_enough = positions(faults) < given[:, None] // FRAME - SHORT_CLIP
+        faults &= leaves_enough | (draft.count[:, None] > 0)
         suspect = self.suspicion(draft) if self.suspicion else tf.zeros_like(draft.speech)
         fault, change = (draft.segments.best_cut(x) for x in (faults, draft.pauses_beside(suspect)))
         rival = self.rivalry(draft) if self.rivalry else (tf.zeros_like(fault), draft.confidence)

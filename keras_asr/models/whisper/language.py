@@ -25,6 +25,7 @@ _SURE_SECONDS = 3.5  # ...and by more in proportion, on less sound than this.
 _LEAST_PROBABILITY = 0.6  # Unclear speech spreads over many languages, and changes nothing.
 _DOUBTFUL = 0.55  # A text less confident than this is tried in a rival language too...
 _SWITCH_RATIO, _RETURN_RATIO = 1.4, 1 / 1.2  # ...which must be so many times as confident.
+_LEAST_CONFIDENCE = 0.4  # Unclear speech is about as unlikely in any language.
 _SETTLED_SECONDS = 6
 _SEGMENTS = 8
 _SHORTEST_SECONDS = 1.0
@@ -50,8 +51,9 @@ def rival_language(draft: Draft) -> tuple[Tensor, Tensor]:
     doubtful = (draft.confidence < _DOUBTFUL) & (draft.count > 0)
     doubtful &= stayed | (draft.packed.lengths < _SETTLED_SECONDS * SAMPLE_RATE)
     doubtful &= tf.equal(draft.request.language, 0) & tf.not_equal(rival, draft.language)
-    ratio = tf.where(stayed, _SWITCH_RATIO, _RETURN_RATIO)
-    return rival * tf.cast(doubtful, tf.int32), draft.confidence * ratio
+    switching = tf.maximum(draft.confidence * _SWITCH_RATIO, _LEAST_CONFIDENCE)
+    bar = tf.where(stayed, switching, draft.confidence * _RETURN_RATIO)
+    return rival * tf.cast(doubtful, tf.int32), bar
 
 
 def language_logits(
