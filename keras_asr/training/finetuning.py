@@ -32,7 +32,7 @@ from keras_asr.training.preparation import (
     written_labels,
 )
 from keras_asr.training.recipe import Recipe, overlaid
-from keras_asr.training.replay import suited_to
+from keras_asr.training.replay import balanced, suited_to
 from keras_asr.training.trainer import Material, Trainer
 from keras_asr.training.validation import Scores, Validation
 from keras_asr.training.vocabulary import apply_changes, listed, missing_tokens, vocabulary_changes
@@ -162,7 +162,7 @@ def _material(
     if recipe.replay_weight and start is not None and start <= _GENERAL_WER_WORTH_KEEPING:
         clips = suited_to(model, replay.train())
         say(f"Replaying {clips.hours * 60:.0f} minutes of general speech and sounds")
-        replayed = replay_batches(model, clips, recipe)
+        replayed = replay_batches(model, balanced(clips), recipe)
     elif recipe.replay_weight:
         say("Nothing is replayed, because the model does not understand general English")
     return Material(

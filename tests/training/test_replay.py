@@ -15,7 +15,7 @@ from keras_asr.training import Recipe, finetuning
 from keras_asr.training.checkpoints import defaults_in_force
 from keras_asr.training.preparation import make_batches
 from keras_asr.training.recipe import overlaid
-from keras_asr.training.replay import divergence, starting_predictions, suited_to
+from keras_asr.training.replay import balanced, divergence, starting_predictions, suited_to
 from keras_asr.training.updates import Updater
 from keras_asr.training.validation import Scores, Validation
 from keras_asr.training.working_copy import WorkingCopy
@@ -135,3 +135,40 @@ def test_a_checkpoint_from_before_replay_resumes_without_it():
     stored = Path(__file__).parents[1] / "fixtures" / "checkpoint_v1"
     recipe = overlaid(defaults_in_force(stored, toys.model().config), {})
     assert (recipe.replay_weight, recipe.decoder_rate, recipe.restyle_labels) == (0, 1, False)
+
+
+@pytest.mark.parametrize("ctc", [None, {}])
+def test_a_replayed_sound_teaches_silence(ctc):
+    model = toys.model(ctc=ctc)
+    sounds = Corpus(dataclasses.replace(u, text="") for u in OLD[:2]) + OLD[2:]
+    batch = next(iter(make_batches(model, sounds, Recipe()).between(0, 1)))
+    copy = WorkingCopy(model, Recipe(), tf.distribute.get_strategy(), replays=True)
+    for target in starting_predictions(copy, batch):
+        certain = np.exp(target[:, 0, 0]) == 1  # The end token and the blank are both 0.
+        assert certain.tolist() == (batch["tokens_lengths"] == 0).numpy().tolist()
+        assert certain.sum() == 2
+
+
+def test_other_languages_weigh_more(whisper):
+    def weight(language):
+        tokens = np.array([[440]], np.int32)
+        batch = {
+            "audio": np.zeros((1, 1600), np.float32),
+            "audio_lengths": np.array([1600], np.int32),
+            "tokens": tokens,
+            "tokens_lengths": np.ones(1, np.int32),
+            "language": np.array([whisper.languages.index(language) + 1], np.int32),
+            "weight": np.ones(1, np.float32),
+        }
+        batch = tf.nest.map_structure(tf.constant, batch)
+        own = scipy.special.log_softmax(whisper.call(batch)["logits"], axis=-1)
+        uniform = np.full_like(own, -np.log(own.shape[-1]))
+        plain = (np.exp(uniform) * (uniform - own)).sum()
+        return float(divergence(whisper, batch, [uniform])) / plain
+
+    weights = [weight("en"), weight("de")]
+    assert weights == pytest.approx([1, 2.5], rel=0.1)  # Training masks the features.
+    clips = balanced(replay.train())
+    english = sum(clip.seconds for clip in clips if clip.language == "en" and clip.text)
+    foreign = sum(clip.seconds for clip in clips if clip.language != "en")
+    assert english == pytest.approx(foreign, rel=0.1)
