@@ -102,18 +102,23 @@ class _Quantizer:
         whole = graph.tensors[operator.inputs[1]].quantization = schema.QuantizationParametersT()
         whole.scale, whole.zeroPoint = [common], [0]
         scales = scales / common
-        if len(operator.inputs) > 2 and operator.inputs[2] >= 0:
-            bias = self.file.constant(graph.tensors[operator.inputs[2]])
-            operator.inputs[2] = self.file.add_constant(graph, bias / scales)
-        rescaling = schema.MulOptionsT()
+        after = [(Operator.MUL, self.file.add_constant(graph, scales), schema.MulOptionsT())]
+        if len(operator.inputs) > 2 and (bias := operator.inputs[2]) >= 0:
+            if (values := self.file.constant(graph.tensors[bias])) is None:
+                # TensorFlow 2.20 also takes a vector that is computed at run time for a bias.
+                after.append((Operator.ADD, bias, schema.AddOptionsT()))
+            operator.inputs[2] = (
+                -1 if values is None else self.file.add_constant(graph, values / scales)
+            )
         options = operator.builtinOptions
-        rescaling.fusedActivationFunction = options.fusedActivationFunction
+        after[-1][2].fusedActivationFunction = options.fusedActivationFunction
         options.fusedActivationFunction, options.asymmetricQuantizeInputs = 0, True
         operator.opcodeIndex = self.file.code(Operator.FULLY_CONNECTED, _DYNAMIC_INT8_VERSION)
-        output = operator.outputs[0]
-        operator.outputs = [self.file.add_like(graph, output, "float32")]
-        factors = [operator.outputs[0], self.file.add_constant(graph, scales)]
-        return [operator, self.file.operator(Operator.MUL, factors, output, rescaling)]
+        output, steps = operator.outputs[0], [operator]
+        for kind, operand, settings in after:
+            steps[-1].outputs = [self.file.add_like(graph, output, "float32")]
+            steps.append(self.file.operator(kind, [*steps[-1].outputs, operand], output, settings))
+        return steps
 
     def _lookup(self, graph: SubGraphT, operator: OperatorT, scales: np.ndarray) -> list[OperatorT]:
         (table, ids), output, make = operator.inputs, operator.outputs[0], self.file.operator
