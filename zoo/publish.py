@@ -19,10 +19,10 @@ from keras_asr.zoo.weights import write_weights
 
 
 def store(name: str, source: Path) -> None:
-    """The weights of `source`, with the zoo's present defaults for searching and fine-tuning."""
+    """The weights of `source`, with the zoo's present defaults for searching."""
     model, recipe = keras_asr.zoo.load(source), read_recipe(name)
     config = merged(catalog.entry(name)[recipe.size], recipe.config)
-    model.reconfigure(name=name, **{key: config.get(key, {}) for key in ("search", "finetune")})
+    model.reconfigure(name=name, search=config.get("search", {}))
     pretrained = config["frontend"] if model.frontend.weights else None
     write_weights(model, pretrained, catalog.folder_of(name))
 

@@ -54,7 +54,8 @@ def _checkpoint(source: str, window: str | None = None) -> Checkpoint:
 
 def _trained(folder: Path) -> SpeechRecognizer:
     stored = read_weights(folder)
-    model = SpeechRecognizer(stored.config)
+    defaults = catalog.entry(folder.name).get("finetune", {})
+    model = SpeechRecognizer(merged(stored.config, {"finetune": defaults}))
     stored.fill(model)
     if stored.pretrained:
         _checkpoint(stored.pretrained).fill_frontend(model.frontend)

@@ -1,4 +1,5 @@
 description: "Open English, with many errors; Listen, Attend and Spell, with a language model"
+finetune: {learning_rate: 0.0004}  # For the trained weights, which forget at the usual rate.
 mobile:
   frontend: {kind: log_mel, mels: 64}
   augmentation: {band_masks: 2, band_fraction: 0.15, time_masks: 6, time_fraction: 0.025}
