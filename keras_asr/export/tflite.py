@@ -29,7 +29,6 @@ from keras_asr.support.resources import (
 
 _BYTES_PER_WEIGHT = {"int8": 1, "int4": 0.6, "float16": 2, "none": 4}
 _LARGE_ENCODER = 100_000_000
-_LARGE_FILE = 200_000_000
 _CONVERTER_BYTES = 400_000_000
 
 
@@ -70,8 +69,6 @@ def to_tflite(
             write_tflite(model, options, quantize, temporary, accelerator)
         release_memory()
         reference = recorded(model.engine(**search))
-        if size > _LARGE_FILE:  # Tracing again later costs less than these hundreds of megabytes.
-            model.runner.forget_graphs()
         release_memory()
         exported = Recognizer(temporary)
         verify(reference, exported.engine(), quantize)
@@ -96,8 +93,6 @@ def write_tflite(
         info["accelerator"], fixed = split.describe(), split.fixed_signatures()
         signatures |= split.host_signatures(options, signatures["transcribe"]) | fixed
     file = convert(signatures)
-    del signatures
-    release_memory()
     if quantize == "int4":
         quantize_weights(file, quantize, calibrate(model).moments)
         if not split:  # Delegates take constants only as they are.

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import tensorflow as tf
-from tensorflow.python.eager import context
 
 from keras_asr.audio import SAMPLE_RATE
 from keras_asr.audio.batching import padded
@@ -84,10 +83,6 @@ class Runner:
         with self._tracing:
             graph = self._methods(method, *(tf.TensorSpec([None], x.dtype) for x in vectors))
         return graph(*map(tf.constant, vectors))
-
-    def forget_graphs(self) -> None:
-        self.graph.cache_clear()
-        context.context().clear_kernel_cache()  # Each kernel holds a copy of its graph.
 
     def find_speech(self, samples: np.ndarray) -> Outputs:
         return {name: values.numpy() for name, values in self._find_speech(samples).items()}
