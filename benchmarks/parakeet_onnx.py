@@ -52,7 +52,12 @@ def export(folder: Path) -> None:
     for graph in GRAPHS:
         with tempfile.TemporaryDirectory(dir=folder) as temporary:
             export_float(whole := Path(temporary, "float.onnx"), graph == "rewritten")
-            options = {"op_types_to_quantize": ["MatMul"], "per_channel": True}
+            # Without VNNI, products of full-range weights overflow.
+            options = {
+                "op_types_to_quantize": ["MatMul"],
+                "per_channel": True,
+                "reduce_range": True,
+            }
             quantize_dynamic(whole, folder / f"{graph}.onnx", **options)
 
 
