@@ -34,3 +34,12 @@ def test_a_saved_model_runs_and_trains_on_jax(case, tmp_path):
     np.savez(tmp_path / "model.npz", expected=model(batch)["loss"], **batch)
     environment = os.environ | {"KERAS_BACKEND": "jax"}
     subprocess.run([sys.executable, "-c", ON_JAX, tmp_path / "model"], env=environment, check=True)
+
+
+@pytest.mark.full
+def test_a_new_recurrent_decoder_has_real_weights_on_jax():
+    pytest.importorskip("jaxlib")
+    code = "import keras_asr; keras_asr.zoo.build('location_aware').get_weights()"
+    subprocess.run(
+        [sys.executable, "-c", code], env=os.environ | {"KERAS_BACKEND": "jax"}, check=True
+    )
