@@ -64,6 +64,7 @@ class BeamSearch:
         shortlist: picks the tokens of a greedy search that has no scorers, and is quicker.
         normalized: 1.0, or 0.0 to ignore `token_lengths`. It may be a tensor.
         fill_beam: stop when the last of the finished cannot be beaten, not the first.
+        loop_threshold: in text with a lower score for each token, any repeated phrase is a loop.
     """
 
     decoder: Decoder | None
@@ -75,6 +76,7 @@ class BeamSearch:
     shortlist: Shortlist | None = None
     fill_beam: bool = False
     normalized: Tensor = 1.0
+    loop_threshold: Tensor = NEVER
 
     def __call__(
         self, start: DecoderState, token: Tensor, frames: Tensor, limits: Tensor
@@ -148,7 +150,10 @@ class BeamSearch:
             scorer.alignment(state) for scorer, state in zip(self.scorers, states, strict=True)
         )
         alignment = tf.cast(next((x for x in known if x is not None), beam.alignment), tf.float32)
-        span, timing = beam.timing.advance(beam.token, alignment, frame_mask, self.frame_seconds)
+        unlikely = beam.score[:, None] < self.loop_threshold * length[:, None]
+        span, timing = beam.timing.advance(
+            beam.token, alignment, frame_mask, self.frame_seconds, unlikely
+        )
         entry = tf.concat([tf.cast(beam.token, tf.float32)[:, None], log_prob[:, None], span], 1)
         slot = tf.cast(tf.equal(positions(beam.record), loop.step), tf.float32)
         characters = beam.characters

@@ -18,19 +18,21 @@ class Timing(NamedTuple):
         reached: `[n, frames]`, the chance that the last token was said by each frame.
         tokens: `[n, period]`, the most recent first.
         times: `[n, period]`, their middles in frames.
-        stalled: `[n, period]`, for how many tokens the text has repeated itself with each period
-            while time stood still. A speaker who repeats a word moves on in time; a loop does not.
+        repeated: `[n, period]`, for how many tokens the text has repeated itself with each period.
+        stalled: how many of those are a loop. A speaker who repeats a word moves on in time, and
+            a loop does not. In unlikely text attention wanders, so there any whole repeat counts.
     """
 
     reached: Tensor
     tokens: Tensor
     times: Tensor
+    repeated: Tensor
     stalled: Tensor
 
     @classmethod
     def start(cls, frame_mask: Tensor, hypotheses: Tensor) -> "Timing":
         zeros = tf.zeros([hypotheses, _LONGEST_LOOP])
-        return cls(frame_mask, zeros - 1, zeros, zeros)
+        return cls(frame_mask, zeros - 1, zeros, zeros, zeros)
 
     def looped(self) -> Tensor:
         """`[n]`: how many of the last tokens are a loop, or 0."""
@@ -38,9 +40,17 @@ class Timing(NamedTuple):
         return longest * tf.cast(longest >= _STALLED_TOKENS, tf.float32)
 
     def advance(
-        self, token: Tensor, alignment: Tensor, frame_mask: Tensor, frame_seconds: float
+        self,
+        token: Tensor,
+        alignment: Tensor,
+        frame_mask: Tensor,
+        frame_seconds: float,
+        unlikely: Tensor = False,
     ) -> tuple[Tensor, "Timing"]:
-        """The token's first, last and most attended frame `[n, 3]`, and the new state."""
+        """The token's first, last and most attended frame `[n, 3]`, and the new state.
+
+        `unlikely` `[n, 1]` marks the hypotheses whose text so far is improbable.
+        """
         # Attention, filtered by the belief that tokens come in order.
         belief = (alignment + 1e-6) * (self.reached + 0.01) * frame_mask
         reached = tf.cumsum(belief, axis=1) / tf.reduce_sum(belief, axis=1, keepdims=True)
@@ -48,12 +58,16 @@ class Timing(NamedTuple):
         span = tf.reduce_sum(tf.cast(before, tf.float32), axis=2)
         time = tf.reduce_mean(span, axis=1, keepdims=True)
         token = tf.cast(token, tf.float32)[:, None]
-        least = tf.range(1.0, _LONGEST_LOOP + 1) * (_FASTEST_TOKEN_SECONDS / frame_seconds)
-        stalls = tf.equal(token, self.tokens) & (time - self.times < least)
+        periods = tf.range(1.0, _LONGEST_LOOP + 1)
+        least = periods * (_FASTEST_TOKEN_SECONDS / frame_seconds)
+        same = tf.cast(tf.equal(token, self.tokens), tf.float32)
+        repeated = (self.repeated + 1) * same
+        stalled = (self.stalled + 1) * same * tf.cast(time - self.times < least, tf.float32)
         peak = tf.cast(tf.argmax(alignment * frame_mask, 1, output_type=tf.int32), tf.float32)
         return tf.concat([span, peak[:, None]], axis=1), Timing(
             reached,
             tf.concat([token, self.tokens[:, :-1]], axis=1),
             tf.concat([time, self.times[:, :-1]], axis=1),
-            (self.stalled + 1) * tf.cast(stalls, tf.float32),
+            repeated,
+            tf.where(unlikely & (repeated >= periods), repeated, stalled),
         )

@@ -22,6 +22,7 @@ _NO_ENDPOINT = 1e4
 def with_lists(pipeline: Pipeline, lists: Lists, phrase_filters: Sequence[Filter]) -> Pipeline:
     """With phrases, a window is one answer: it is neither cut at a pause nor decoded again."""
     closed, rewrite = lists.closed > 0, pipeline.rewrite
+    suspicion, rivalry = pipeline.suspicion, pipeline.rivalry
 
     def only[Judged](
         when: Tensor, tests: Sequence[Callable[[Judged], Tensor]]
@@ -35,6 +36,8 @@ def with_lists(pipeline: Pipeline, lists: Lists, phrase_filters: Sequence[Filter
         else tf.where(closed, _NO_ENDPOINT, pipeline.endpoint),
         filters=only(~closed, pipeline.filters) + only(closed, phrase_filters),
         checks=only(~closed, pipeline.checks),
+        suspicion=suspicion and (lambda x: suspicion(x._replace(speech=x.speech * lists.open))),
+        rivalry=rivalry and (lambda x: rivalry(x._replace(count=x.count * (1 - lists.closed)))),
         rewrite=rewrite
         and (lambda text, request, language: rewrite(text, request, language * (1 - lists.closed))),
     )

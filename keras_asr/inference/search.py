@@ -12,7 +12,7 @@ from keras_asr.decoding.ctc_search import ctc_beam_search, ctc_greedy_search
 from keras_asr.decoding.hypotheses import Hypotheses
 from keras_asr.decoding.list_search import list_search
 from keras_asr.decoding.options import LEAST_USEFUL_BEAM, SearchOptions
-from keras_asr.decoding.scorers.base import Scorer
+from keras_asr.decoding.scorers.base import NEVER, Scorer
 from keras_asr.decoding.scorers.ctc_prefix import CtcPrefixScorer
 from keras_asr.decoding.scorers.language_model import LanguageModelScorer
 from keras_asr.decoding.scorers.lists import Lists
@@ -23,6 +23,8 @@ from keras_asr.layers.ctc import CtcHead
 from keras_asr.layers.decoders.base import Decoder, DecoderState
 from keras_asr.layers.language_model import LanguageModel
 from keras_asr.text import Tokenizer
+
+_LOOP_THRESHOLD = -1.0
 
 
 class Searched(NamedTuple):
@@ -113,6 +115,9 @@ class DecoderSearch:
                 prefixes = _prefix_scorer(ctc, memory, self.tokenizer, beam, options.ctc_weight)
                 scorers = [*search.scorers, prefixes]
                 search = replace(search, scorers=scorers, decoder_weight=1 - options.ctc_weight)
+            else:  # Neither CTC nor a list of phrases lets a decoder loop.
+                closed = 1 - self.lists.open if self.lists else 0.0
+                search = replace(search, loop_threshold=_LOOP_THRESHOLD + closed * NEVER)
             return search(widened(prefilled.state, beam), prefilled.token, memory.lengths, limits)
 
         search = BeamSearch(

@@ -107,6 +107,19 @@ def test_a_loop_is_cut_but_a_spoken_repetition_stays(unit):
     assert search(TableDecoder(forcing(ids), circling), 1, 100)[0][0] == unit
 
 
+@pytest.mark.parametrize("unit", [(1,), (1, 2), (1, 2, 3, 3, 2, 1, 3)])
+def test_unlikely_text_repeats_no_phrase_wherever_attention_goes(unit):
+    ids = unit * 6
+    likely, unlikely = forcing(ids, 20), forcing(ids, 20) / 20
+    assert search(TableDecoder(likely), 1, 100, loop_threshold=-1.0)[0][0] == ids
+    assert search(TableDecoder(unlikely), 1, 100, loop_threshold=-1.0)[0][0] == unit
+
+
+def test_unlikely_text_may_use_the_same_words_again_later():
+    ids = (1, 2, 3, 4, 5, 6, 1, 2, 3, 4, 5, 7)
+    assert search(TableDecoder(forcing(ids, 20) / 20), 1, 100, loop_threshold=-1.0)[0][0] == ids
+
+
 def test_ctc_prefix_scores_match_path_enumeration_despite_padding():
     log_probs = scipy.special.log_softmax(np.random.default_rng(0).normal(0, 2, (8, 3)), axis=-1)
     totals = ctc_totals(log_probs[:6])

@@ -4,12 +4,19 @@ import itertools
 
 import numpy as np
 import pytest
+import tensorflow as tf
 from hard_recordings import RATE, film, joined, phrase, spoken, tune
 
 import keras_asr
 from keras_asr import data
+from keras_asr.decoding.options import SearchOptions
 from keras_asr.evaluation import metrics
+from keras_asr.inference.fallback import Draft
+from keras_asr.inference.pack import Packed
+from keras_asr.inference.request import Request
+from keras_asr.models.recognizer import _compiled
 from keras_asr.runtime import Recognizer
+from keras_asr.runtime.language import PREVIOUS
 
 FIVE = slice(5600, 12800)
 IN_KERAS = [pytest.param(name, marks=pytest.mark.full) for name in ("whisper", "las")]
@@ -116,6 +123,23 @@ def test_a_recording_in_one_language_stays_in_it(tiny):
         [row.samples() for row in spoken("sv", 3)] + [phrase()[:5600]], [0, 0, 0, 19]
     )
     assert tiny.transcribe(samples, RATE).text == tiny.transcribe(samples, RATE, language="sv").text
+
+
+@pytest.mark.parametrize("phrases", [(), ("yes", "no")])
+def test_a_window_is_tried_in_a_second_language_unless_there_are_phrases(whisper, phrases):
+    listed = SearchOptions(phrases=phrases, hotwords=() if phrases else ("Keras",))
+    table = _compiled(whisper.tokenizer, listed).table
+    one, none = tf.ones([1], tf.int32), dict.fromkeys(Draft._fields)
+    doubtful = Draft(**none)._replace(
+        request=Request.read(one * PREVIOUS),
+        packed=Packed(None, one * RATE, None),
+        count=one * 9,
+        language=one,
+        heard=one * 3,
+        confidence=tf.constant([0.2]),
+    )
+    rival, _ = whisper.pipeline(SearchOptions(), table).rivalry(doubtful)
+    assert rival.numpy().tolist() == [0 if phrases else 3]
 
 
 def test_a_prompt_sets_the_spelling_in_keras_and_in_an_export(whisper, sample, tmp_path):

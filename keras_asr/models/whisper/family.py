@@ -76,8 +76,6 @@ class Whisper(Family):
         return dataclasses.replace(pipeline, checks=[skipped_speech, repetition], rewrite=script)
 
     def _other_language(self, draft: Draft) -> Tensor:
-        if self.lists:  # With phrases, a window is one answer.
-            draft = draft._replace(speech=draft.speech * self.lists.open)
         prompt, seconds = self.prompt, self.model.frame_seconds
         return other_language(self.decoder, prompt.start, prompt.languages, seconds, draft)
 
