@@ -127,13 +127,14 @@ def pick_frames(sequences: Tensor, indices: Tensor) -> Tensor:
     return rows(ops.reshape(sequences, (-1, width)), indices + starts)
 
 
-def rows(table: Tensor, indices: Tensor) -> Tensor:
+def rows(table: Tensor, indices: Tensor, axis: int = 0) -> Tensor:
     """`table[indices]` for indices known to be in range."""
     if keras.backend.backend() == "tensorflow":
         import tensorflow as tf
 
-        return tf.gather(table, indices)  # `ops.take` adds operators to wrap negative indices.
-    return ops.take(table, indices, axis=0)
+        # `ops.take` adds operators to wrap negative indices.
+        return tf.gather(table, indices, axis=axis)
+    return ops.take(table, indices, axis=axis)
 
 
 def sample_index(probabilities: Tensor, draw: Tensor) -> Tensor:

@@ -24,8 +24,11 @@ def by_key(scores: Tensor) -> Tensor:
     Query `i` needs the columns from `t - i` on. Rows that are one shorter line those up.
     """
     batch, heads, time, _ = shape_of(scores)
-    flat = reshape(scores, (batch, heads, -1))[:, :, time:]
-    return ops.reshape(flat, (batch, heads, time, 2 * time - 1))[:, :, :, :time]
+    flat = reshape(scores, (batch, heads, -1))
+    if is_exporting("cpu"):  # TFLite would keep every layer's slices, whose size it cannot plan.
+        frames = ops.arange(time, dtype="int32")
+        return rows(flat, ops.expand_dims(frames * (2 * time - 1) + time, 1) + frames, axis=2)
+    return ops.reshape(flat[:, :, time:], (batch, heads, time, 2 * time - 1))[:, :, :, :time]
 
 
 @serializable
