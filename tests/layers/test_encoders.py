@@ -106,6 +106,13 @@ def test_conv_lstm_equals_stock_keras_whatever_the_number_of_bands():
     np.testing.assert_allclose(ours[..., :2], stock(maps), atol=1e-5)
 
 
+def test_convs2s_joins_frames_alike_alone_and_in_a_batch():
+    encoder = layers.ConvS2sEncoder(8, [[1, 8, 3]], reduction=4)
+    memory, alone = encoder(FEATURES, LENGTHS), encoder(FEATURES[1:, :9], LENGTHS[1:])
+    assert memory.lengths.numpy().tolist() == [5, 3]
+    np.testing.assert_allclose(memory.states[1, :3], alone.states[0], atol=1e-5)
+
+
 def test_convs2s_divides_the_gradients_of_its_blocks():
     def gradient(attention_layers):
         keras.utils.set_random_seed(0)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from keras import ops
 
-from keras_asr.layers.base import Memory, Tensor, positions, zero_padding
+from keras_asr.layers.base import Memory, Tensor, join_frames, positions, shortened, zero_padding
 from keras_asr.layers.encoders.base import Encoder, encoders
 from keras_asr.layers.gated import HALF_VARIANCE, NormalizedLinear, gated_blocks
 from keras_asr.layers.linear import Embedding, windows
@@ -18,6 +18,7 @@ class ConvS2sEncoder(Encoder):
         groups: (count, width, kernel size) for each run of blocks.
         max_frames: learned positions; later frames share the last.
         attention_layers: the decoder's; gradients into the blocks are divided by it.
+        reduction: so many frames are joined into one first.
     """
 
     def __init__(
@@ -27,10 +28,12 @@ class ConvS2sEncoder(Encoder):
         max_frames: int = 1024,
         attention_layers: int = 1,
         dropout: float = 0.1,
+        reduction: int = 1,
         **kwargs: object,
     ) -> None:
         super().__init__(**kwargs)
         self.max_frames, self.attention_layers = max_frames, attention_layers
+        self.reduction = reduction
         self.frame_map = NormalizedLinear(embedding_units)
         self.position_embedding = Embedding(max_frames, embedding_units)
         self.blocks = gated_blocks(groups, dropout)
@@ -38,6 +41,9 @@ class ConvS2sEncoder(Encoder):
         self.output_map = NormalizedLinear(embedding_units)
 
     def call(self, features: Tensor, lengths: Tensor, training: bool = False) -> Memory:
+        if self.reduction > 1:
+            features = join_frames(zero_padding(features, lengths), self.reduction)
+            lengths = shortened(lengths, self.reduction)
         places = ops.minimum(positions(features), self.max_frames - 1)
         embedded = self.frame_map(features) + self.position_embedding(places)
         states = self.input_map(embedded)
