@@ -21,13 +21,25 @@ def test_open_english(name, most, corpora):
     assert keras_asr.evaluate(keras_asr.zoo.load(name), test).wer <= most
 
 
+def card(name, test):
+    return json.loads((catalog.folder_of(name) / catalog.FIGURES).read_bytes())["tests"][test]
+
+
 @pytest.mark.parametrize("name", SMALL)
-def test_small_vocabularies(name, corpora):
-    assert sum(path.stat().st_size for path in catalog.folder_of(name).glob("weights.*")) <= 3e6
-    card = json.loads((catalog.folder_of(name) / catalog.FIGURES).read_bytes())
+def test_small_models_understand_open_english(name, corpora):
+    assert (catalog.folder_of(name) / catalog.WEIGHTS).stat().st_size <= 4e6
+    test = data.load(corpora / "librispeech_sample/test.jsonl")[::4]
+    # The margin is about two standard errors on these ten utterances.
+    most = card(name, "200 of test-clean")["wer"] + 0.1
+    assert keras_asr.evaluate(keras_asr.zoo.load(name), test).wer <= most
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("name", SMALL)
+def test_small_models_match_their_cards(name, corpora):
     report = keras_asr.evaluate(keras_asr.zoo.load(name), data.load(corpora / "an4/test.jsonl"))
     # The card is of the int8 export, whose rounding changes more words the less sure a model is.
-    assert report.wer <= 1.1 * card["tests"]["AN4"]["wer"] + 0.01
+    assert report.wer <= 1.1 * card(name, "AN4")["wer"] + 0.01
 
 
 def test_the_second_stage_tells_homophones_apart():

@@ -1,4 +1,4 @@
-description: "About 100 English words only; Bahdanau's additive attention"
+description: "Open English, with many errors; Bahdanau's additive attention"
 mobile:
   frontend: {kind: log_mel, mels: 64}
   encoder:

@@ -1,4 +1,4 @@
-description: "About 100 English words only; ConvS2S's gated convolutions"
+description: "Open English, with many errors; ConvS2S's gated convolutions"
 mobile:
   frontend: {kind: log_mel, mels: 64, stack: 4, stride: 4}
   encoder:

@@ -1,4 +1,4 @@
-description: "About 100 English words only; a residual ConvLSTM encoder"
+description: "Open English, with many errors; a residual ConvLSTM encoder"
 mobile:
   frontend: {kind: log_mel, mels: 40, deltas: 2}
   encoder:

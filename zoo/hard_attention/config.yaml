@@ -1,4 +1,4 @@
-description: "About 100 English words only; Xu's hard attention"
+description: "Open English, with many errors; Xu's hard attention"
 mobile:
   frontend: {kind: log_mel, mels: 64}
   encoder:

@@ -1,4 +1,4 @@
-description: "About 100 English words only; Chiu's multi-head attention"
+description: "Open English, with many errors; Chiu's multi-head attention"
 mobile:
   frontend: {kind: log_mel, mels: 64, stack: 4, stride: 3}
   encoder:

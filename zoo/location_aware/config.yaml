@@ -1,4 +1,4 @@
-description: "About 100 English words only; Chorowski's location-aware attention"
+description: "Open English, with many errors; Chorowski's location-aware attention"
 mobile:
   frontend: {kind: log_mel, mels: 64}
   encoder:

@@ -1,4 +1,4 @@
-description: "About 100 English words only; Luong's local attention"
+description: "Open English, with many errors; Luong's local attention"
 mobile:
   frontend: {kind: log_mel, mels: 64}
   encoder:

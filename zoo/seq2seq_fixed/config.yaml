@@ -1,4 +1,4 @@
-description: "About 100 English words only; one fixed context vector"
+description: "Open English, with many errors; one fixed context vector"
 mobile:
   frontend: {kind: log_mel, mels: 64}
   encoder:

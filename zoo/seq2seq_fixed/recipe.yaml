@@ -1,15 +1,20 @@
 model: seq2seq_fixed
 config:
-  frontend: whisper_tiny
-  encoder: {layers: 1, strides: [2]}
-  ctc: {weight: 0.3, upsample: 2}
-  window_seconds: 10
-tokenizer: {kind: pieces, size: 160}
+  frontend: whisper_tiny_en
+  augmentation: {band_masks: 0, time_masks: 2, time_fraction: 0.02}
+  encoder: {units: 128, layers: 2, strides: [4]}
+  ctc: {weight: 0.4, upsample: 2}
+  search: {beam: 8, ctc_weight: 0.9, language_model_weight: 0.45}
+  window_seconds: 20
+tokenizer: {kind: pieces, size: 256}
+language_model: {order: 6, entries: 120000}
 training:
-  epochs: 4
+  epochs: 3
   optimizer: muon
   learning_rate: 0.005
-  warmup: 0.05
+  warmup: 0.04
   weight_decay: 0.05
-  batch_seconds: 50
+  batch_seconds: 60
   batch_size: 48
+  join: 0.15
+  token_noise: 0.1

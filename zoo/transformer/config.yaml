@@ -1,4 +1,4 @@
-description: "About 100 English words only; the Transformer"
+description: "Open English, with many errors; the Transformer"
 mobile:
   frontend: {kind: log_mel, mels: 64}
   encoder:

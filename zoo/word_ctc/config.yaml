@@ -1,4 +1,4 @@
-description: "About 100 English words only; whole words, and CTC to spell others"
+description: "Open English, with many errors; whole words, and CTC to spell others"
 mobile:
   frontend: {kind: log_mel, mels: 64}
   encoder:

@@ -1,15 +1,19 @@
 model: word_ctc
 config:
-  frontend: whisper_tiny
-  encoder: {layers: 1, strides: []}
-  window_seconds: 10
-tokenizer: {kind: words, size: 90}
+  frontend: whisper_tiny_en
+  augmentation: {band_masks: 0, time_masks: 2, time_fraction: 0.02}
+  encoder: {units: 128, layers: 2, strides: [2]}
+  ctc: {weight: 0.5, upsample: 3}
+  window_seconds: 20
+tokenizer: {kind: words, size: 2000}
 ctc_tokenizer: {kind: characters}
 training:
-  epochs: 4
+  epochs: 3
   optimizer: muon
   learning_rate: 0.005
-  warmup: 0.05
+  warmup: 0.04
   weight_decay: 0.05
-  batch_seconds: 50
+  batch_seconds: 60
   batch_size: 48
+  join: 0.15
+  token_noise: 0.1

@@ -23,6 +23,8 @@ class ConvS2sDecoder(Decoder):
 
     Args:
         groups: (count, width, kernel size) for each run of blocks.
+        score_scale: multiplies the attention scores. The paper's are unscaled, and saturate the
+            softmax when a CTC head makes the encoder's states large.
     """
 
     def __init__(
@@ -32,10 +34,12 @@ class ConvS2sDecoder(Decoder):
         groups: Sequence[Sequence[int]] = ((2, 128, 3),),
         max_tokens: int = 512,
         dropout: float = 0.1,
+        score_scale: float = 1.0,
         **kwargs: object,
     ) -> None:
         super().__init__(**kwargs)
         self.embedding_units, self.max_tokens = embedding_units, max_tokens
+        self.score_scale = score_scale
         self.embedding = Embedding(vocabulary_size, embedding_units)
         self.position_embedding = Embedding(max_tokens, embedding_units)
         self.blocks = gated_blocks(groups, dropout)
@@ -60,7 +64,9 @@ class ConvS2sDecoder(Decoder):
         states, looks = self.input_map(embedded), []
         for depth, block in enumerate(self.blocks):
             gated, kept = block(states, window_of(depth, states), training=training)
-            queries = (self.query_maps[depth](gated) + embedded) * HALF_VARIANCE
+            queries = (self.query_maps[depth](gated) + embedded) * (
+                HALF_VARIANCE * self.score_scale
+            )
             context, weights = scaled_context(queries, memory)
             attended = (gated + self.context_maps[depth](context)) * HALF_VARIANCE
             states = (attended + kept) * HALF_VARIANCE
