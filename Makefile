@@ -8,6 +8,8 @@ SAMPLE := keras_asr/sample/synthesised.wav
 
 export KERAS_ASR_CACHE ?= $(CURDIR)/build/cache
 export TF_CPP_MIN_LOG_LEVEL ?= 3
+# Since httpcore2 2.19, an inherited timeout of over 24 days overflows, and nothing downloads.
+export HF_HUB_ETAG_TIMEOUT := 3600
 # Without cached bytecode, each import of TensorFlow takes three times as long.
 unexport PYTHONDONTWRITEBYTECODE
 
