@@ -64,7 +64,7 @@ class BeamSearch:
         shortlist: picks the tokens of a greedy search that has no scorers, and is quicker.
         normalized: 1.0, or 0.0 to ignore `token_lengths`. It may be a tensor.
         fill_beam: stop when the last of the finished cannot be beaten, not the first.
-        loop_threshold: in text with a lower score for each token, any repeated phrase is a loop.
+        loop_threshold: where the decoder's mean log-probability is lower, any repeat is a loop.
     """
 
     decoder: Decoder | None
@@ -150,9 +150,9 @@ class BeamSearch:
             scorer.alignment(state) for scorer, state in zip(self.scorers, states, strict=True)
         )
         alignment = tf.cast(next((x for x in known if x is not None), beam.alignment), tf.float32)
-        unlikely = beam.score[:, None] < self.loop_threshold * length[:, None]
+        margin = log_prob[:, None] - self.loop_threshold
         span, timing = beam.timing.advance(
-            beam.token, alignment, frame_mask, self.frame_seconds, unlikely
+            beam.token, alignment, frame_mask, self.frame_seconds, margin
         )
         entry = tf.concat([tf.cast(beam.token, tf.float32)[:, None], log_prob[:, None], span], 1)
         slot = tf.cast(tf.equal(positions(beam.record), loop.step), tf.float32)

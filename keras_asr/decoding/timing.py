@@ -18,6 +18,7 @@ class Timing(NamedTuple):
         reached: `[n, frames]`, the chance that the last token was said by each frame.
         tokens: `[n, period]`, the most recent first.
         times: `[n, period]`, their middles in frames.
+        margin: `[n, 1]`, the sum of the tokens' margins. Below zero, the text is unlikely.
         repeated: `[n, period]`, for how many tokens the text has repeated itself with each period.
         stalled: how many of those are a loop. A speaker who repeats a word moves on in time, and
             a loop does not. In unlikely text attention wanders, so there any whole repeat counts.
@@ -26,13 +27,14 @@ class Timing(NamedTuple):
     reached: Tensor
     tokens: Tensor
     times: Tensor
+    margin: Tensor
     repeated: Tensor
     stalled: Tensor
 
     @classmethod
     def start(cls, frame_mask: Tensor, hypotheses: Tensor) -> "Timing":
         zeros = tf.zeros([hypotheses, _LONGEST_LOOP])
-        return cls(frame_mask, zeros - 1, zeros, zeros, zeros)
+        return cls(frame_mask, zeros - 1, zeros, tf.zeros([hypotheses, 1]), zeros, zeros)
 
     def looped(self) -> Tensor:
         """`[n]`: how many of the last tokens are a loop, or 0."""
@@ -45,11 +47,11 @@ class Timing(NamedTuple):
         alignment: Tensor,
         frame_mask: Tensor,
         frame_seconds: float,
-        unlikely: Tensor = False,
+        margin: Tensor = 0.0,
     ) -> tuple[Tensor, "Timing"]:
         """The token's first, last and most attended frame `[n, 3]`, and the new state.
 
-        `unlikely` `[n, 1]` marks the hypotheses whose text so far is improbable.
+        `margin` `[n, 1]` is how far the token's log-probability lies above that of unlikely text.
         """
         # Attention, filtered by the belief that tokens come in order.
         belief = (alignment + 1e-6) * (self.reached + 0.01) * frame_mask
@@ -63,11 +65,13 @@ class Timing(NamedTuple):
         same = tf.cast(tf.equal(token, self.tokens), tf.float32)
         repeated = (self.repeated + 1) * same
         stalled = (self.stalled + 1) * same * tf.cast(time - self.times < least, tf.float32)
+        margin += self.margin
         peak = tf.cast(tf.argmax(alignment * frame_mask, 1, output_type=tf.int32), tf.float32)
         return tf.concat([span, peak[:, None]], axis=1), Timing(
             reached,
             tf.concat([token, self.tokens[:, :-1]], axis=1),
             tf.concat([time, self.times[:, :-1]], axis=1),
+            margin,
             repeated,
-            tf.where(unlikely & (repeated >= periods), repeated, stalled),
+            tf.where((margin < 0) & (repeated >= periods), repeated, stalled),
         )

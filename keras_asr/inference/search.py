@@ -116,7 +116,7 @@ class DecoderSearch:
                 scorers = [*search.scorers, prefixes]
                 search = replace(search, scorers=scorers, decoder_weight=1 - options.ctc_weight)
             else:  # Neither CTC nor a list of phrases lets a decoder loop.
-                closed = 1 - self.lists.open if self.lists else 0.0
+                closed = tf.cast(self.lists.closed, tf.float32) if self.lists else 0.0
                 search = replace(search, loop_threshold=_LOOP_THRESHOLD + closed * NEVER)
             return search(widened(prefilled.state, beam), prefilled.token, memory.lengths, limits)
 

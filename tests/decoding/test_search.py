@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from keras_asr.decoding.beam_search import BeamSearch
 from keras_asr.decoding.list_search import list_search
+from keras_asr.decoding.scorers.base import Restriction
 from keras_asr.decoding.scorers.ctc_prefix import CtcPrefixScorer
 from keras_asr.decoding.scorers.lists import Lists, ListScorer
 from keras_asr.decoding.shortlist import Shortlist
@@ -113,6 +114,13 @@ def test_unlikely_text_repeats_no_phrase_wherever_attention_goes(unit):
     likely, unlikely = forcing(ids, 20), forcing(ids, 20) / 20
     assert search(TableDecoder(likely), 1, 100, loop_threshold=-1.0)[0][0] == ids
     assert search(TableDecoder(unlikely), 1, 100, loop_threshold=-1.0)[0][0] == unit
+
+
+def test_a_language_model_does_not_make_a_clear_repetition_a_loop():
+    ids, doubts = (1, 2) * 6, Restriction(np.arange(4), 4)
+    doubts.penalties -= 3
+    found = search(TableDecoder(forcing(ids)), 1, 100, scorers=[doubts], loop_threshold=-1.0)
+    assert found[0][0] == ids
 
 
 def test_unlikely_text_may_use_the_same_words_again_later():
