@@ -14,6 +14,7 @@ from keras_asr.export.verification import verify
 from keras_asr.inference.long_audio import transcribe_whole
 from keras_asr.inference.runner import BATCH_SIGNATURE
 from keras_asr.layers.base import Tensor
+from keras_asr.layers.export_mode import live_weights
 from keras_asr.models.recognizer import SpeechRecognizer
 from keras_asr.runtime.engine import Engine
 from keras_asr.runtime.language import PREVIOUS, TRADITIONAL, TRANSLATE
@@ -40,13 +41,14 @@ def to_saved_model(
     info = np.frombuffer(encoded(describe(model, options)), np.uint8)
     module = tf.Module()
     module.weights = [weight.value for weight in (*model.weights, *load_detector().weights)]
-    signatures = {
-        "serving_default": _batch_signature(model, options),
-        **window_signatures(model, options),
-        "info": tf.function(
-            lambda: {"info": tf.constant(info)}, autograph=False
-        ).get_concrete_function(),
-    }
+    with live_weights():
+        signatures = {
+            "serving_default": _batch_signature(model, options),
+            **window_signatures(model, options),
+            "info": tf.function(
+                lambda: {"info": tf.constant(info)}, autograph=False
+            ).get_concrete_function(),
+        }
     with atomic_output(folder) as temporary:
         saving = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
         tf.saved_model.save(module, os.fspath(temporary), signatures, saving)

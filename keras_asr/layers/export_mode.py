@@ -14,6 +14,7 @@ Observer = Callable[[object, object, bool], None]
 Target = Literal["cpu", "gpu"]
 
 _target: contextvars.ContextVar[Target | None] = contextvars.ContextVar("target", default=None)
+_live = contextvars.ContextVar("live", default=False)
 _observer: contextvars.ContextVar[Observer | None] = contextvars.ContextVar(
     "observer", default=None
 )
@@ -31,6 +32,21 @@ def exporting(target: Target = "cpu") -> Iterator[None]:
 
 def is_exporting(target: Target | None = None) -> bool:
     return _target.get() is not None and target in (None, _target.get())
+
+
+@contextlib.contextmanager
+def live_weights() -> Iterator[None]:
+    """The export keeps its variables, as a SavedModel does."""
+    token = _live.set(True)
+    try:
+        yield
+    finally:
+        _live.reset(token)
+
+
+def folds_weights() -> bool:
+    """Whether what is computed from weights alone will be stored, and not computed at each use."""
+    return is_exporting() and not _live.get()
 
 
 @contextlib.contextmanager

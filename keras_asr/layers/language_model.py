@@ -7,7 +7,7 @@ import numpy as np
 from keras import ops
 
 from keras_asr.layers.base import Block, Tensor, rows, serializable, shape_of
-from keras_asr.layers.export_mode import is_exporting
+from keras_asr.layers.export_mode import folds_weights
 from keras_asr.text.ngrams import SHARE_SCALE, Trie
 
 
@@ -59,7 +59,7 @@ class LanguageModel(Block):
 
     def _first_child(self, nodes: Tensor) -> Tensor:
         run = np.iinfo(np.int16).max // self.fan_out
-        if run < 4 or not is_exporting():
+        if run < 4 or not folds_weights():
             return _read(self.children, nodes)
         # An export stores one start for each run of nodes, and half-size offsets from it.
         children = ops.convert_to_tensor(self.children)

@@ -4,7 +4,7 @@ import numpy as np
 from keras import ops
 
 from keras_asr.layers.base import Block, Tensor, reshape, rows, serializable, shape_of
-from keras_asr.layers.export_mode import is_exporting
+from keras_asr.layers.export_mode import folds_weights, is_exporting
 from keras_asr.layers.linear import Linear, dot_scores
 from keras_asr.layers.transformer import sinusoids
 
@@ -57,7 +57,7 @@ class RelativeSelfAttention(Block):
         return ops.transpose(reshape(values, shape), (0, 2, 1, 3))
 
     def _position_keys(self, offsets: Tensor) -> Tensor:
-        if not is_exporting():
+        if not folds_weights():
             return self.position_map(sinusoids(offsets, self.width))
         # The export stores this table in place of the map, which saves 8% of its products.
         table = self.position_map(sinusoids(np.arange(-MAX_DISTANCE, MAX_DISTANCE + 1), self.width))

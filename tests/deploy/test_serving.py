@@ -8,6 +8,8 @@ from urllib.request import urlopen
 
 import numpy as np
 import pytest
+from tensorflow.core.framework.types_pb2 import DT_INT16, DT_INT32
+from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 import keras_asr
 from keras_asr import audio
@@ -30,6 +32,14 @@ def served(model, folder):
 def url(las, tmp_path_factory):
     with served(las, tmp_path_factory.mktemp("serving")) as url:
         yield url
+
+
+def test_a_saved_model_does_not_compact_its_language_model_at_every_step(url, tmp_path_factory):
+    [path] = tmp_path_factory.getbasetemp().glob("serving0/**/saved_model.pb")
+    functions = SavedModel.FromString(path.read_bytes()).meta_graphs[0].graph_def.library.function
+    casts = {node.attr["DstT"].type for f in functions for node in f.node_def if node.op == "Cast"}
+    assert DT_INT32 in casts
+    assert DT_INT16 not in casts
 
 
 def predict(url, **inputs):
