@@ -47,16 +47,6 @@ def write_weights(model: Network, pretrained: str | None, folder: Path) -> None:
 
 
 def read_weights(folder: Path) -> Stored:
-    if not (folder / WEIGHTS).exists():
-        return _read_archive(folder)
     with safe_open(folder / WEIGHTS, "np") as file:
         arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         return Stored(**json.loads(file.metadata()["keras_asr"]), arrays=arrays)
-
-
-def _read_archive(folder: Path) -> Stored:
-    """Weights that await retraining stay in their first file, so that history holds them once."""
-    names = (folder / "weight_names.txt").read_text("utf-8").split()
-    with np.load(folder / "weights.npz") as archive:
-        header, *arrays = archive.values()
-    return Stored(**json.loads(header.item()), arrays=dict(zip(names, arrays, strict=True)))

@@ -11,7 +11,7 @@ from keras_asr import data
 from keras_asr.zoo import catalog
 from keras_asr.zoo.weights import read_weights, write_weights
 
-OPEN_ENGLISH = {"las_pyramid": 0.36, "las_whisper": 0.2}
+OPEN_ENGLISH = {"las_pyramid": 0.3, "las_whisper": 0.2}
 SMALL = sorted(set(ARCHITECTURES) - {*OPEN_ENGLISH, "syllable_transformer"})
 
 

@@ -17,7 +17,7 @@ mobile:
     output_units: 192
     dropout: 0.15
   ctc: {weight: 0.5, upsample: 2}
-  search: {beam: 8, ctc_weight: 0.55, language_model_weight: 0.5}
+  search: {beam: 8, ctc_weight: 0.45, language_model_weight: 0.5}
 paper:
   frontend: whisper_tiny
   augmentation: {band_masks: 0}
