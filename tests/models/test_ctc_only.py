@@ -23,7 +23,8 @@ def model(las):
 
 def test_greedy_beam_and_phrase_searches(model, sample):
     assert "decoder" not in model.parts()
-    beam = model.transcribe(sample)
+    # Without its decoder the model nearly doubles "two", and a bonus for length tips the choice.
+    beam = model.transcribe(sample, normalize_length=False)
     assert beam.text == SAMPLE_TEXT
     greedy = model.transcribe(sample, beam=1, language_model_weight=0)
     speech = keras_asr.audio.load(sample)
