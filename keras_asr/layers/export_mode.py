@@ -2,8 +2,10 @@
 
 import contextlib
 import contextvars
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Literal
+
+from keras_asr.layers.context import setting
 
 EXACT = "never_quantised"
 """Constants that are read under this name scope stay in float32."""
@@ -20,28 +22,18 @@ _observer: contextvars.ContextVar[Observer | None] = contextvars.ContextVar(
 )
 
 
-@contextlib.contextmanager
-def exporting(target: Target = "cpu") -> Iterator[None]:
+def exporting(target: Target = "cpu") -> contextlib.AbstractContextManager[None]:
     """Layers then avoid cuDNN and large temporary tensors. Their results stay the same."""
-    token = _target.set(target)
-    try:
-        yield
-    finally:
-        _target.reset(token)
+    return setting(_target, target)
 
 
 def is_exporting(target: Target | None = None) -> bool:
     return _target.get() is not None and target in (None, _target.get())
 
 
-@contextlib.contextmanager
-def live_weights() -> Iterator[None]:
+def live_weights() -> contextlib.AbstractContextManager[None]:
     """The export keeps its variables, as a SavedModel does."""
-    token = _live.set(True)
-    try:
-        yield
-    finally:
-        _live.reset(token)
+    return setting(_live, True)
 
 
 def folds_weights() -> bool:
@@ -49,14 +41,9 @@ def folds_weights() -> bool:
     return is_exporting() and not _live.get()
 
 
-@contextlib.contextmanager
-def observing(observer: Observer) -> Iterator[None]:
+def observing(observer: Observer) -> contextlib.AbstractContextManager[None]:
     """Products with weights are then traced with a call of `observer`."""
-    token = _observer.set(observer)
-    try:
-        yield
-    finally:
-        _observer.reset(token)
+    return setting(_observer, observer)
 
 
 def report_product(inputs: object, kernel: object, transposed: bool = False) -> None:

@@ -2,7 +2,7 @@
 
 import contextlib
 import contextvars
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import pairwise
 
 import keras
@@ -20,6 +20,7 @@ from keras_asr.layers.base import (
     shape_of,
     shortened,
 )
+from keras_asr.layers.context import setting
 from keras_asr.layers.export_mode import is_exporting, report_product
 from keras_asr.layers.products import product
 
@@ -27,14 +28,9 @@ _BLOCK_STARTS = (0, 4096, 16384)
 _blank = contextvars.ContextVar("blank", default=False)
 
 
-@contextlib.contextmanager
-def blank_weights() -> Iterator[None]:
+def blank_weights() -> contextlib.AbstractContextManager[None]:
     """New matrices start as zeros, which saves time and memory when stored values follow."""
-    token = _blank.set(True)
-    try:
-        yield
-    finally:
-        _blank.reset(token)
+    return setting(_blank, True)
 
 
 def on_rows(function: Callable[[Tensor], Tensor], inputs: Tensor) -> Tensor:

@@ -8,12 +8,13 @@ guise of the gradients of two unused slots, and one large product serves all the
 import contextlib
 import contextvars
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 from keras import ops
 
 from keras_asr.layers.base import Tensor, shape_of
+from keras_asr.layers.context import setting
 from keras_asr.layers.export_mode import report_product
 
 Multiply = Callable[[Tensor, Tensor], Tensor]
@@ -29,15 +30,6 @@ def product(inputs: Tensor, kernel: Tensor) -> Tensor:
     if len(kernel.shape) == 2 and not isinstance(kernel, np.ndarray):
         report_product(inputs, kernel)
     return _multiply.get()(inputs, kernel)
-
-
-@contextlib.contextmanager
-def _multiplying(multiply: Multiply) -> Iterator[None]:
-    token = _multiply.set(multiply)
-    try:
-        yield
-    finally:
-        _multiply.reset(token)
 
 
 class DeferredGradients:
@@ -65,7 +57,7 @@ class DeferredGradients:
             self.stacks.append([stack(tensor=x, element_shape=tf.shape(x)[1:]) for x in slots])
             return ops.matmul(inputs, kernel)
 
-        return _multiplying(note)
+        return setting(_multiply, note)
 
     def standing_in(self, stacks: list[list[Tensor]]) -> contextlib.AbstractContextManager[None]:
         """Each product replaces its entry of `stacks` with what is left for later steps."""
@@ -80,7 +72,7 @@ class DeferredGradients:
             stacks[index] = [rest for rest, _ in popped]
             return _step_product(inputs, [slot for _, slot in popped], *kernels)
 
-        return _multiplying(multiply)
+        return setting(_multiply, multiply)
 
 
 def _slots(kernel: Tensor, shape: list[Tensor]) -> list[Tensor]:
